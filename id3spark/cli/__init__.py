@@ -1,0 +1,1 @@
+"""The `id3spark` command."""

@@ -1,0 +1,1 @@
+"""The learner. It works on NumPy and Arrow arrays and never imports pyspark."""

@@ -1,0 +1,117 @@
+"""What the learner needs from an engine, and the engine that runs on this process's threads."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+Item = tuple[int, Any]  # a key, and any object that can be pickled
+Task = Callable[[Iterator[Item]], Iterable[Item]]
+
+
+class Dataset(ABC):
+    """Items in partitions. Nothing runs until `collect`."""
+
+    @property
+    @abstractmethod
+    def parallelism(self) -> int:
+        """How many tasks can run at once."""
+
+    @abstractmethod
+    def map(self, task: Task) -> "Dataset":
+        """Run a task on each partition."""
+
+    @abstractmethod
+    def only(self, key: int) -> "Dataset":
+        """The items with this key."""
+
+    @abstractmethod
+    def shuffle(self, partitions: int) -> "Dataset":
+        """Move each item to the partition that its key, below `partitions`, names."""
+
+    @abstractmethod
+    def coalesce(self, partitions: int) -> "Dataset":
+        """Join partitions until there are at most this many."""
+
+    @abstractmethod
+    def cached(self) -> AbstractContextManager["Dataset"]:
+        """The same items, computed once, and released when the context ends."""
+
+    @abstractmethod
+    def collect(self, job: str) -> list[Item]:
+        """Run, under a name that the user may see, and bring the items to the driver."""
+
+    def reduce(self, merge: Callable[[list[Any]], Any], keys: int, job: str) -> dict[int, Any]:
+        """Merge each key's items in tasks, so that the driver receives one item per key."""
+
+        def task(items: Iterator[Item]) -> Iterable[Item]:
+            pending: dict[int, list[Any]] = {}
+            for key, value in items:
+                pending.setdefault(key, []).append(value)
+                if len(pending[key]) == _MERGE_AT_ONCE:
+                    pending[key] = [merge(pending[key])]
+            return [(key, merge(values)) for key, values in pending.items()]
+
+        return dict(self.shuffle(keys).map(task).collect(job))
+
+
+_MERGE_AT_ONCE = 4
+Partition = Callable[[], Iterable[Item]]
+
+
+@dataclass(frozen=True)
+class LocalDataset(Dataset):
+    """Each partition is a function that gives its items. Threads suffice: kernels free the GIL."""
+
+    partitions: Sequence[Partition]
+
+    @property
+    def parallelism(self) -> int:
+        return local_threads()
+
+    def map(self, task: Task) -> Dataset:
+        def after(partition: Partition) -> Partition:
+            return lambda: task(iter(partition()))
+
+        return LocalDataset([after(partition) for partition in self.partitions])
+
+    def only(self, key: int) -> Dataset:
+        return self.map(lambda items: (item for item in items if item[0] == key))
+
+    def shuffle(self, partitions: int) -> Dataset:
+        moved: list[list[Item]] = [[] for _ in range(partitions)]
+        for item in self.collect("shuffle"):
+            moved[item[0]].append(item)
+        return LocalDataset([items.__iter__ for items in moved])
+
+    def coalesce(self, partitions: int) -> Dataset:
+        def chain(parts: Sequence[Partition]) -> Partition:
+            return lambda: (item for part in parts for item in part())
+
+        count = min(partitions, len(self.partitions))
+        return LocalDataset([chain(self.partitions[i::count]) for i in range(count)])
+
+    @contextmanager
+    def cached(self) -> Iterator[Dataset]:
+        held = self._run()
+        try:
+            yield LocalDataset([items.__iter__ for items in held])
+        finally:
+            for items in held:
+                items.clear()
+
+    def collect(self, job: str) -> list[Item]:
+        return [item for items in self._run() for item in items]
+
+    def _run(self) -> list[list[Item]]:
+        with ThreadPoolExecutor(self.parallelism) as pool:
+            return list(pool.map(lambda partition: list(partition()), self.partitions))
+
+
+def local_threads() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,15 @@
+"""The error that stands for a user's mistake."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(ValueError):
+    """Bad input or settings. The message alone tells the user what to change."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message when `word` is close to a known one, else nothing."""
+    by_lower = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word.lower(), by_lower, n=1)
+    return f" Did you mean {by_lower[close[0]]!r}?" if close else ""

@@ -1,0 +1,1 @@
+"""A model as text, pictures, a report, SQL and PMML."""

@@ -1,0 +1,1 @@
+"""Reading tables, writing results safely, and the model format."""

@@ -1,0 +1,141 @@
+"""Declaring a setting once, so that flags, TOML keys and Params can follow from it."""
+
+import dataclasses
+import math
+import numbers
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from id3spark.errors import UserError, suggestion
+
+Form = Literal["text", "int", "float", "bool", "list", "weights", "names"]
+
+
+@dataclass(frozen=True)
+class Option:
+    """What a setting accepts. `weights` maps classes to numbers; `names` is a map of maps."""
+
+    form: Form
+    help: str
+    choices: tuple[str, ...] = ()
+    least: float = -math.inf
+    most: float = math.inf
+    param: str | None = None  # the Param's name, where it is not the setting's in camelCase
+
+    def check(self, name: str, value: Any) -> Any:
+        """The value in its stored form. Flags arrive as text, so text is read too."""
+        try:
+            value = _READERS[self.form](value)
+        except (TypeError, ValueError, AttributeError, OverflowError):
+            raise UserError(f"{flag(name)} takes {_EXPECTED[self.form]}, not {value!r}.") from None
+        if self.choices and value not in self.choices:
+            raise UserError(
+                f"{flag(name)} takes one of {', '.join(self.choices)}, not {value!r}."
+                + suggestion(value, self.choices)
+            )
+        if self.form in ("int", "float") and not self.least <= value <= self.most:
+            upper = f" and at most {self.most:,}" if self.most < math.inf else ""
+            raise UserError(f"{flag(name)} must be at least {self.least:,}{upper}, not {value}.")
+        return value
+
+
+def option(default: Any, form: Form, help: str, **rules: Any) -> Any:
+    """A dataclass field that carries its `Option`."""
+    return dataclasses.field(default=default, metadata={"option": Option(form, help, **rules)})
+
+
+@dataclass(frozen=True)
+class Options:
+    """A group of settings, checked on construction. None stands for the default."""
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            checked = (
+                field.default
+                if value is None
+                else field.metadata["option"].check(field.name, value)
+            )
+            object.__setattr__(self, field.name, checked)
+
+    @classmethod
+    def declared(cls) -> dict[str, Option]:
+        return {field.name: field.metadata["option"] for field in dataclasses.fields(cls)}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError
+    return value
+
+
+def _float(value: Any) -> float:
+    if isinstance(value, bool) or not math.isfinite(float(value)):
+        raise ValueError
+    return float(value)
+
+
+def _int(value: Any) -> int:
+    if isinstance(value, bool) or not isinstance(value, str | numbers.Integral):
+        raise TypeError
+    return int(value)
+
+
+def _bool(value: Any) -> bool:
+    if value not in (True, False):
+        raise TypeError
+    return bool(value)
+
+
+def _list(value: str | Iterable[str]) -> tuple[str, ...]:
+    return tuple(map(_text, value.split(",") if isinstance(value, str) else value))
+
+
+def _key(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _weights(value: str | Mapping[Any, Any]) -> str | dict[str, float]:
+    if value == "balanced":
+        return "balanced"
+    pairs = [p.rsplit("=", 1) for p in _list(value)] if isinstance(value, str) else value.items()
+    weights = {_key(name): _float(number) for name, number in pairs}
+    if min(weights.values()) <= 0:
+        raise ValueError
+    return weights
+
+
+def _names(value: str | Mapping[str, Mapping[Any, str]]) -> dict[str, dict[str, str]]:
+    if not isinstance(value, str):
+        return {c: {_key(k): _text(v) for k, v in words.items()} for c, words in value.items()}
+    names: dict[str, dict[str, str]] = {}
+    for item in _list(value):
+        place, word = item.split("=", 1)
+        column, code = place.rsplit(":", 1)
+        names.setdefault(column, {})[code] = word
+    return names
+
+
+_READERS: dict[Form, Any] = {
+    "text": _text,
+    "int": _int,
+    "float": _float,
+    "bool": _bool,
+    "list": _list,
+    "weights": _weights,
+    "names": _names,
+}
+_EXPECTED: dict[Form, str] = {
+    "text": "text",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "list": "a list of names such as A,B",
+    "weights": "'balanced' or positive numbers by class such as yes=3,no=1",
+    "names": "words by column and value such as loan:1=granted,loan:0=refused",
+}

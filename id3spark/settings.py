@@ -1,0 +1,214 @@
+"""The settings of training: those that decide the model, and those that only decide the cost."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+from id3spark.errors import UserError
+from id3spark.options import Options, flag, option
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "id3": {"split": "multiway", "criterion": "entropy", "prune": "none", "smoothing": 0.0},
+    "c45": {
+        "split": "multiway",
+        "criterion": "gain-ratio",
+        "prune": "pessimistic",
+        "min_rows_two_branches": 2.0,
+    },
+    "cart": {"split": "binary", "criterion": "gini", "prune": "cost-complexity"},
+    "auto": {},
+}
+_FOREST = {"split": "binary", "prune": "none", "smoothing": 0.0, "min_rows_two_branches": 0.0}
+_UNLESS_SET = {"smoothing": 2.0, "min_rows_two_branches": 0.0}
+
+
+@dataclass(frozen=True)
+class Settings(Options):
+    """Everything, beside the rows, that the model depends on."""
+
+    label: str | None = option(
+        None, "text", "The column to predict. Default: the last one.", param="labelCol"
+    )
+    weight: str | None = option(
+        None, "text", "A column of row weights; 3 counts as three rows.", param="weightCol"
+    )
+    features: tuple[str, ...] | None = option(
+        None, "list", "The only columns to learn from. Default: all usable ones."
+    )
+    exclude: tuple[str, ...] = option((), "list", "Columns to leave out.")
+    categorical: tuple[str, ...] = option((), "list", "Columns to treat as categories.")
+    numeric: tuple[str, ...] = option((), "list", "Columns to treat as numbers.")
+    null_values: tuple[str, ...] = option((), "list", "Texts that mean a missing value.")
+    task: str = option(
+        "classification",
+        "text",
+        "Predict a class or a number.",
+        choices=("classification", "regression"),
+    )
+    algorithm: str = option(
+        "id3",
+        "text",
+        "A preset of split, criterion and pruning; auto picks them by cross-validation.",
+        choices=tuple(PRESETS),
+    )
+    split: str | None = option(
+        None,
+        "text",
+        "Split categories into one branch per value, or into two sets. Default: the preset's.",
+        choices=("multiway", "binary"),
+    )
+    criterion: str | None = option(
+        None,
+        "text",
+        "What a split is scored by. Default: the preset's.",
+        choices=("entropy", "gain-ratio", "gini", "variance"),
+    )
+    prune: str | None = option(
+        None,
+        "text",
+        "How the grown tree is cut back. Default: the preset's.",
+        choices=("none", "pessimistic", "cost-complexity"),
+    )
+    confidence: float = option(
+        0.25, "float", "Pessimistic pruning: lower prunes more.", least=1e-9, most=0.5
+    )
+    alpha: float | None = option(
+        None,
+        "float",
+        "Cost-complexity pruning: the impurity that a leaf must save. Default: cross-validated.",
+        least=0,
+    )
+    max_depth: int | None = option(
+        None, "int", "The most questions on a path. Default: no limit.", least=0
+    )
+    min_rows_split: float = option(0.0, "float", "A node with fewer rows is a leaf.", least=0)
+    min_rows_leaf: float = option(0.0, "float", "The fewest rows in every branch.", least=0)
+    min_rows_two_branches: float | None = option(
+        None,
+        "float",
+        "The fewest rows in at least two branches of a split. Default: 2 for c45, else 0.",
+        least=0,
+    )
+    min_gain: float = option(0.0, "float", "The least gain that a split must have.", least=0)
+    max_bins: int | None = option(
+        None,
+        "int",
+        "A numeric column with more distinct values is binned. Default: by the table's size.",
+        least=2,
+        most=65_535,
+    )
+    smoothing: float | None = option(
+        None,
+        "float",
+        "Rows of the parent's class mix added to a node's probabilities. "
+        "Default: 0 for id3 and forests, else 2.",
+        least=0,
+    )
+    class_weights: str | dict[str, float] | None = option(
+        None, "weights", "'balanced', or a weight by class such as yes=3,no=1."
+    )
+    class_priors: str | dict[str, float] | None = option(
+        None, "weights", "The true share of each class such as yes=0.02,no=0.98, or 'balanced'."
+    )
+    trees: int = option(
+        1, "int", "More than one grows a random forest.", least=1, most=10_000, param="numTrees"
+    )
+    features_per_node: int | None = option(
+        None,
+        "int",
+        "Features that a forest tries at each node. Default: by the number of features.",
+        least=1,
+    )
+    seed: int = option(
+        0, "int", "Decides folds, bootstraps and windows.", least=-(2**63), most=2**63 - 1
+    )
+    folds: int = option(
+        10, "int", "Folds for choosing alpha, and for auto.", least=2, most=100
+    )
+    holdout: float | None = option(
+        None,
+        "float",
+        "Keep this fraction of the rows out of training, and report the score on it.",
+        least=0.001,
+        most=0.9,
+    )
+    cross_validate: int | None = option(
+        None, "int", "Report the score of cross-validation with this many folds.", least=2, most=100
+    )
+    window: int | None = option(
+        None, "int", "Start from this many rows, and add rows that the tree gets wrong.", least=1
+    )
+    window_accuracy: float = option(
+        1.0, "float", "Windowing ends at this training accuracy.", least=0, most=1
+    )
+    window_rounds: int = option(
+        20, "int", "Windowing ends after this many rounds.", least=1, most=1000
+    )
+    display_names: dict[str, dict[str, str]] | None = option(
+        None, "names", "Words to show for coded values, such as loan:1=granted,loan:0=refused."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for pair in (("class_weights", "class_priors"), ("holdout", "cross_validate")):
+            if all(getattr(self, name) is not None for name in pair):
+                raise UserError(f"Give {flag(pair[0])} or {flag(pair[1])}, not both.")
+        if both := set(self.categorical) & set(self.numeric):
+            raise UserError(f"Column {min(both)!r} is listed in both --categorical and --numeric.")
+        if self.alpha is not None and self.prune not in (None, "cost-complexity"):
+            raise UserError(f"--alpha belongs to cost-complexity, not to --prune {self.prune}.")
+        if self.trees > 1:
+            self._check_forest()
+        elif self.features_per_node is not None:
+            raise UserError("--features-per-node belongs to a forest: add --trees.")
+        if self.regression:
+            self._check_regression()
+        elif self.criterion == "variance":
+            raise UserError("--criterion variance predicts numbers: add --task regression.")
+
+    def _check_forest(self) -> None:
+        if self.window is not None or self.algorithm == "auto":
+            raise UserError("--window and --algorithm auto grow one tree: leave out --trees.")
+        if self.prune == "cost-complexity" and self.alpha is None:
+            raise UserError("Cost-complexity pruning of a forest needs --alpha.")
+
+    def _check_regression(self) -> None:
+        for name in ("class_weights", "class_priors", "window"):
+            if getattr(self, name) is not None:
+                raise UserError(f"{flag(name)} needs classes, so it does not go with regression.")
+        if self.criterion not in (None, "variance"):
+            raise UserError(f"Regression splits by variance, not by --criterion {self.criterion}.")
+        if self.prune == "pessimistic":
+            raise UserError("Pessimistic pruning needs classes: use --prune cost-complexity.")
+
+    @property
+    def regression(self) -> bool:
+        return self.task == "regression"
+
+    def resolved(self) -> "Settings":
+        """These settings with the preset filled in. What `auto` is left to choose stays None."""
+        preset = _UNLESS_SET | PRESETS[self.algorithm] | (_FOREST if self.trees > 1 else {})
+        if self.regression:
+            preset |= {"criterion": "variance", "smoothing": 0.0}
+        if self.alpha is not None or (self.regression and preset.get("prune") == "pessimistic"):
+            preset["prune"] = "cost-complexity"
+        unset = {name: value for name, value in preset.items() if getattr(self, name) is None}
+        return dataclasses.replace(self, **unset)
+
+
+@dataclass(frozen=True)
+class Execution(Options):
+    """How training runs. None of it changes the model."""
+
+    memory_mb: int = option(
+        256, "int", "The budget for counts on the driver, and for rows or counts in a task.", least=1
+    )
+    level_by_level: bool = option(
+        False, "bool", "Make every level a pass over the table; finish no subtree inside a task."
+    )
+    checkpoint: str | None = option(
+        None, "text", "A directory from which an interrupted run resumes."
+    )
+    scratch: str | None = option(
+        None, "text", "A directory for the encoded blocks, where Spark refuses to cache."
+    )

@@ -1,0 +1,1 @@
+"""Running the learner and its models on Spark."""
