@@ -1,0 +1,103 @@
+"""The settings that say where a table is and how it is written. Nothing heavy is imported."""
+
+import codecs
+from dataclasses import dataclass
+
+from id3spark.errors import UserError
+from id3spark.options import Options, option
+
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+@dataclass(frozen=True)
+class Source(Options):
+    """A table to read. A CSV setting that is left unset is worked out from the file."""
+
+    input: str | None = option(None, "text", "A file, a directory or a glob to read.")
+    table: str | None = option(None, "text", "A table of Spark's catalog, in place of --input.")
+    input_format: str | None = option(
+        None, "text", "csv, parquet, orc, json or any Spark source. Default: by the files' names."
+    )
+    input_options: tuple[str, ...] = option(
+        (), "list", "Options for Spark's reader, such as versionAsOf=3,mergeSchema=false."
+    )
+    delimiter: str | None = option(
+        None, "text", "CSV: the character between cells, or tab or space. Default: detected."
+    )
+    quote: str = option('"', "text", "CSV: the character around cells, or none.")
+    encoding: str | None = option(
+        None, "text", "CSV: the text encoding, such as utf-8, gbk or cp1252. Default: detected."
+    )
+    header: str = option(
+        "auto",
+        "text",
+        "CSV: whether the first row names the columns. If not, they are c1, c2, ...",
+        choices=("auto", "yes", "no"),
+    )
+    skip_lines: int | None = option(
+        None, "int", "CSV: lines above the table, such as a title. Default: detected.", least=0
+    )
+    skip_footer: int | None = option(
+        None, "int", "CSV: lines below the table, such as totals.", least=0, most=1000
+    )
+    decimal: str | None = option(
+        None,
+        "text",
+        "CSV: the decimal mark, as in 1.5 or 1,5. Default: detected.",
+        choices=("point", "comma"),
+    )
+    date_order: str | None = option(
+        None,
+        "text",
+        "CSV: how to read a date such as 01/02/2024. Default: detected.",
+        choices=("day-first", "month-first"),
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.input is not None and self.table is not None:
+            raise UserError("Give --input or --table, not both.")
+        if self.delimiter is not None and not _is_mark(self.delimiter_mark):
+            raise UserError(
+                f"--delimiter takes one ASCII character, tab or space, not {self.delimiter!r}."
+            )
+        if self.quote != "none" and (not _is_mark(self.quote) or self.quote == self.delimiter):
+            raise UserError(
+                "--quote takes none, or one ASCII character that is not the delimiter, "
+                f"not {self.quote!r}."
+            )
+        if self.encoding is not None and not _is_text_encoding(self.encoding):
+            raise UserError(f"--encoding takes a name such as utf-8 or gbk, not {self.encoding!r}.")
+        if self.input_options and "=" not in self.input_options[0]:
+            raise UserError(f"--input-options takes KEY=VALUE, not {self.input_options[0]!r}.")
+
+    @property
+    def delimiter_mark(self) -> str | None:
+        return self.delimiter and _DELIMITER_NAMES.get(self.delimiter, self.delimiter)
+
+    @property
+    def quote_mark(self) -> str | None:
+        return None if self.quote == "none" else self.quote
+
+    @property
+    def reader_options(self) -> dict[str, str]:
+        """The list is split at commas, so an item without `=` continues the value before it."""
+        pairs: list[list[str]] = []
+        for item in self.input_options:
+            if "=" in item:
+                pairs.append(item.split("=", 1))
+            else:
+                pairs[-1][1] += "," + item
+        return {key: value for key, value in pairs}
+
+
+def _is_mark(text: str | None) -> bool:
+    return text is not None and len(text) == 1 and text.isascii() and text not in "\r\n\0"
+
+
+def _is_text_encoding(name: str) -> bool:
+    try:
+        "".encode(codecs.lookup(name).name)
+    except (LookupError, UnicodeError):
+        return False
+    return True
