@@ -95,7 +95,7 @@ class Settings(Options):
         "int",
         "A numeric column with more distinct values is binned. Default: by the table's size.",
         least=2,
-        most=65_535,
+        most=50_000,
     )
     smoothing: float | None = option(
         None,
@@ -122,9 +122,7 @@ class Settings(Options):
     seed: int = option(
         0, "int", "Decides folds, bootstraps and windows.", least=-(2**63), most=2**63 - 1
     )
-    folds: int = option(
-        10, "int", "Folds for choosing alpha, and for auto.", least=2, most=100
-    )
+    folds: int = option(10, "int", "Folds for choosing alpha, and for auto.", least=2, most=100)
     holdout: float | None = option(
         None,
         "float",
@@ -201,7 +199,10 @@ class Execution(Options):
     """How training runs. None of it changes the model."""
 
     memory_mb: int = option(
-        256, "int", "The budget for counts on the driver, and for rows or counts in a task.", least=1
+        256,
+        "int",
+        "The budget for counts on the driver, and for rows or counts in a task.",
+        least=1,
     )
     level_by_level: bool = option(
         False, "bool", "Make every level a pass over the table; finish no subtree inside a task."

@@ -22,7 +22,7 @@ class Model:
     `settings` are resolved, with what cross-validation chose filled in. `training` is plain JSON
     data. It always holds `rows`, `rows_skipped` and `left_out` (a reason by column name). Where
     they apply it holds `chosen`, `window` (a list of rounds), and `validation` and `out_of_bag`,
-    each as `Evaluation.report` gives it.
+    each as `evaluation` reports it.
     """
 
     label: Column

@@ -104,29 +104,21 @@ class Tree:
             node = int(self.parent[node])
         return path[::-1]
 
-    def take(self, nodes: Ints) -> "Tree":
-        """These nodes, renumbered. One whose parent is not among them becomes a root."""
-        place = np.full(len(self) + 1, -1, np.int32)
-        place[nodes] = np.arange(len(nodes))
+    def take(self, nodes: Ints, parent: Ints) -> "Tree":
+        """These nodes, with new parents."""
         taken: dict[str, Any] = {name: getattr(self, name).take(nodes, axis=0) for name in _ARRAYS}
-        taken["parent"] = place[taken["parent"]]
-        return Tree(codes=self.codes.take(nodes), **taken)
+        return Tree(codes=self.codes.take(nodes), **taken | {"parent": parent.astype(np.int32)})
 
     def cut(self, ends: Bools) -> "Tree":
-        """The tree in which the marked nodes are leaves. They keep their counts."""
-        splits = (self.feature != LEAF) & ~ends
-        if np.array_equal(splits, self.feature != LEAF):
+        """A single tree in which the marked nodes are leaves. They keep their counts."""
+        ends = ends & (self.feature != LEAF)
+        if not ends.any():
             return self
-        sizes = np.diff(self.first_child) * splits
-        kept = _level_order(np.arange(self.roots), self.first_child, sizes)
-        tree = self.take(kept)
+        kept, parent = _level_order(0, self.first_child, np.diff(self.first_child) * ~ends)
+        tree = self.take(kept, parent)
         for name, blank in SPLIT_FIELDS.items():
             getattr(tree, name)[ends[kept]] = blank
         return tree
-
-    def subtree(self, root: int) -> "Tree":
-        starts = self.first_child
-        return self.take(_level_order(np.array([root]), starts, np.diff(starts)))
 
     def grafted(self, scions: Sequence[tuple[Ints, "Tree"]]) -> list["Tree"]:
         """One tree per root, after each scion's roots have taken the place of the given leaves."""
@@ -137,23 +129,19 @@ class Tree:
             place = np.arange(base, base + len(part))
             place[: part.roots] = leaves
             starts[place], sizes[place] = base + part.first_child[:-1], np.diff(part.first_child)
-            for name in SPLIT_FIELDS:
+            for name in (*SPLIT_FIELDS, "counts", "mean"):
                 getattr(whole, name)[leaves] = getattr(part, name)[: part.roots]
             base += len(part)
-        trees = []
-        for root in range(self.roots):
-            nodes = _level_order(np.array([root]), starts, sizes)
-            parent = np.repeat(np.arange(-1, len(nodes), dtype=np.int32), np.r_[1, sizes[nodes]])
-            taken: dict[str, Any] = {n: getattr(whole, n).take(nodes, axis=0) for n in _ARRAYS}
-            trees.append(Tree(codes=whole.codes.take(nodes), **taken | {"parent": parent}))
-        return trees
+        return [whole.take(*_level_order(root, starts, sizes)) for root in range(self.roots)]
 
 
 _ARRAYS = [field.name for field in dataclasses.fields(Tree) if field.name != "codes"]
 
 
-def _level_order(roots: Ints, first_child: Ints, children: Ints) -> Ints:
-    levels = [roots]
+def _level_order(root: int, first_child: Ints, children: Ints) -> tuple[Ints, Ints]:
+    """The nodes below a root, and the place of each one's parent among them."""
+    levels: list[Ints] = [np.array([root])]
     while len(level := levels[-1]):
         levels.append(spans(first_child[level], children[level]))
-    return np.concatenate(levels)
+    nodes = np.concatenate(levels)
+    return nodes, np.repeat(np.arange(-1, len(nodes)), np.r_[1, children[nodes]])

@@ -1,0 +1,1 @@
+"""Benchmarks of speed, scale and accuracy. See docs/performance.md."""

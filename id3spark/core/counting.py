@@ -1,0 +1,86 @@
+"""Sparse counts of (node, feature, value, label), and their exact merge."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from id3spark.core.arrays import Ints, offsets, runs, sum_by_key
+from id3spark.core.blocks import Block, Layout
+from id3spark.core.kernels.count import count
+
+_CELLS_AT_ONCE = 1 << 18  # few enough to be in the processor's cache when they are searched
+_FAR = np.iinfo(np.int64).max
+
+
+class Counts(NamedTuple):
+    """The cells of a run of nodes that are not zero, by node and then by cell."""
+
+    starts: Ints  # [node + 1] where each node's cells start
+    cells: Ints  # int32 places in the `Layout`
+    sums: Ints
+    rows: Ints  # [node] rows, whatever their weight
+    low: Ints  # [node] the least and greatest target, by which regression knows a pure node
+    high: Ints
+
+    @staticmethod
+    def merge(parts: Sequence["Counts"]) -> "Counts":
+        """The sum of counts that the same nodes have on different rows."""
+        if len(parts) == 1:
+            return parts[0]
+        firsts = np.arange(len(parts[0].starts)) << 32
+        keys, sums = sum_by_key(
+            np.concatenate([np.repeat(firsts[:-1], np.diff(p.starts)) + p.cells for p in parts]),
+            np.concatenate([part.sums for part in parts]),
+        )
+        return Counts(
+            np.searchsorted(keys, firsts),
+            keys.astype(np.int32),
+            sums,
+            np.sum([part.rows for part in parts], axis=0),
+            np.min([part.low for part in parts], axis=0),
+            np.max([part.high for part in parts], axis=0),
+        )
+
+    @staticmethod
+    def concat(parts: Sequence["Counts"]) -> "Counts":
+        if len(parts) == 1:
+            return parts[0]
+        starts = offsets(np.concatenate([np.diff(part.starts) for part in parts]))
+        return Counts(starts, *map(np.concatenate, list(zip(*parts, strict=True))[1:]))
+
+
+class Counter:
+    """Counts rows that are sorted by node. One thread uses it at a time."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._places = layout.base.astype(np.uint64), np.uint64(layout.shift)
+        cells = int(layout.base[-1])
+        self._scratch = (
+            np.zeros(cells, np.int64),
+            np.zeros(cells // 64 + 1, np.uint64),
+            np.zeros(cells // 4096 + 1, np.uint64),
+            np.zeros(len(layout.features), np.uint64),
+        )
+
+    def count(
+        self, block: Block, rows: Ints, starts: Ints, stops: Ints, keys: Ints, tries: Ints
+    ) -> Iterator[Counts]:
+        """Counts, a run of nodes at a time, of `tries[node]` features drawn from `keys[node]`."""
+        sizes = stops - starts
+        bounds = self._layout.cells(sizes, tries)
+        for run in runs(bounds, _CELLS_AT_ONCE):
+            room, nodes = int(bounds[run].sum()) + 1, run.stop - run.start
+            cells, sums = np.empty(room, np.int32), np.empty(room, np.int64)
+            ends = np.zeros(nodes + 1, np.int64)
+            low, high = np.full(nodes, _FAR), np.full(nodes, -_FAR)
+            filled = count(
+                tuple(block),
+                rows,
+                (starts[run], stops[run], keys[run], tries[run]),
+                self._places,
+                self._scratch,
+                (cells, sums, ends[1:], low, high),
+            )
+            yield Counts(ends, cells[:filled], sums[:filled], sizes[run], low, high)

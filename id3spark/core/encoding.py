@@ -1,0 +1,140 @@
+"""From columns of values to blocks of codes."""
+
+import dataclasses
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from id3spark.core import kinds
+from id3spark.core.arrays import Ints
+from id3spark.core.blocks import TARGET_BITS, Block, Layout, code_type
+from id3spark.core.columns import Column
+from id3spark.core.dataset import Dataset, Item
+from id3spark.core.describing import Description
+from id3spark.core.kernels.encode import bin_numbers
+from id3spark.core.spelling import Spelling
+from id3spark.core.values import Categories, Cells, as_numbers
+from id3spark.errors import UserError
+
+MAX_CELLS = 1 << 28  # of one node's table: all features' values, times the classes
+_HEADROOM_BITS = 4  # for a bootstrap that draws more than the table's weight
+_TILE_BYTES = 1 << 18
+
+
+class Encoder:
+    """Gives values their codes. What a column cannot place gets the code `column.size`."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self._columns, self._type = columns, code_type(columns)
+        self._categories = {i: Categories(c) for i, c in enumerate(columns) if not c.numeric}
+
+    def column(self, place: int, cells: Cells, spelling: Spelling | None) -> Ints:
+        column = self._columns[place]
+        if not column.numeric:
+            codes = self._categories[place].codes(cells.values, spelling).astype(self._type)
+            return cells.spread(codes)
+        numbers, unread = as_numbers(cells.values, column.name, column.type, spelling)
+        edges = np.full(1 << len(column.edges).bit_length(), np.inf)
+        edges[: len(column.edges)] = column.edges
+        numbers = numbers.view()
+        numbers.flags.writeable = False  # as Arrow's are, so that the kernel is compiled once
+        wide = np.zeros(len(numbers), np.uint32)
+        bin_numbers(numbers, edges, wide)
+        if unread is not None:
+            wide[unread] = column.size
+        return cells.spread(wide.astype(self._type))
+
+    def rows(self, columns: Sequence[Cells], size: int, spelling: Spelling | None) -> Ints:
+        """[row, column] codes."""
+        by_column = np.empty((len(columns), size), self._type)
+        for place, cells in enumerate(columns):
+            by_column[place] = self.column(place, cells, spelling)
+        by_row = np.empty(by_column.shape[::-1], self._type)
+        step = max(_TILE_BYTES // max(by_row.strides[0], 1), 64)
+        for start in range(0, size, step):
+            by_row[start : start + step] = by_column[:, start : start + step].T
+        return by_row
+
+
+def layout_of(description: Description) -> Layout:
+    """Choose the fixed-point scales from what all partitionings agree on."""
+    survey, label = description.survey, description.label
+    total = float(survey.copies) if survey.whole else survey.heaviest * survey.rows
+    bits = (42 if label.numeric else 62 - _HEADROOM_BITS) - 1
+    unit = 1.0
+    if not survey.whole or survey.heaviest > 1e9 or total >= 2.0**bits:
+        total = survey.heaviest * survey.rows
+        unit = 2.0 ** min(bits - math.frexp(total)[1], 1000)
+    layout = Layout(
+        description.features,
+        np.ones(max(len(label.values), 1)),
+        unit,
+        small=survey.copies <= kinds.SMALL_TABLE,
+    )
+    if label.numeric:
+        histogram = kinds.histogram_of(label, description.label_summary)
+        low, high = float(histogram.lows[0]), float(histogram.highs[-1])
+        offset = min(max(0.0, low), high)
+        reach = max(high - offset, offset - low)
+        layout = dataclasses.replace(
+            layout,
+            limb_bits=62 - _HEADROOM_BITS - int(total * unit).bit_length(),
+            offset=offset,
+            step=2.0 ** max(math.frexp(reach)[1] - TARGET_BITS, -1000),
+        )
+        if reach > 1e150:
+            raise UserError(f"The label {label.name!r} has values too large to square.")
+    if layout.base[-1] > MAX_CELLS:
+        widest = max(description.features, key=lambda column: column.size)
+        raise UserError(
+            f"The features' values times the classes make {layout.base[-1]:,} counts per node; "
+            f"the limit is {MAX_CELLS:,}. Column {widest.name!r} has the most values."
+        )
+    return layout
+
+
+def encode(
+    chunks: Dataset, description: Description, layout: Layout, spelling: Spelling | None
+) -> Dataset:
+    return chunks.map(partial(_encode, description.label, description.places, layout, spelling))
+
+
+def _encode(
+    label: Column,
+    places: Sequence[int],
+    layout: Layout,
+    spelling: Spelling | None,
+    items: Iterator[Item],
+) -> Iterable[Item]:
+    features, classes = Encoder(layout.features), Encoder([label])
+    for _, chunk in items:
+        cells = chunk.columns[-1]
+        size = len(cells.values if cells.index is None else cells.index)
+        codes = features.rows([chunk.columns[place] for place in places], size, spelling)
+        labels, (targets, amounts) = np.zeros(size, np.int16), np.zeros((2, size, 0), np.int64)
+        if label.numeric:
+            numbers = cells.spread(as_numbers(cells.values, label.name, label.type, spelling)[0])
+            targets = np.rint((numbers - layout.offset) / layout.step).astype(np.int64)[:, None]
+        else:
+            labels = classes.column(0, cells, spelling).astype(np.int16) - 1
+        if chunk.weights is not None:
+            amounts = np.rint(chunk.weights * layout.unit).clip(1).astype(np.int64)[:, None]
+        # The kernels trust the codes, so a value that the description lacks must not reach them.
+        sizes = [column.size for column in layout.features]
+        unknown = labels.max() >= len(layout.class_weights) or _beyond(codes, sizes)
+        if unknown:
+            raise UserError(
+                "The input gave other values when Spark computed it again. "
+                "Make it deterministic, or write it to a table first."
+            )
+        block = Block(codes, labels, targets, amounts)
+        yield 0, block if labels.min() >= 0 else block.take(np.flatnonzero(labels >= 0))
+
+
+def _beyond(codes: Ints, sizes: list[int]) -> bool:
+    # Folding many rows into one first lets the maximum run along long, contiguous rows.
+    whole = len(codes) // 256 * 256
+    folded = codes[:whole].reshape(-1, 256 * codes.shape[1]).max(axis=0, initial=0)
+    return bool((np.vstack([folded.reshape(256, -1), codes[whole:]]).max(axis=0) >= sizes).any())

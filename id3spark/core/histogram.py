@@ -1,0 +1,87 @@
+"""An exact, mergeable summary of a numeric column, and the bins that follow from it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from id3spark.core.arrays import Floats, Ints, run_starts, sum_by_key, sum_runs
+
+MAX_BUCKETS = 50_000
+_MAGNITUDE = np.int64(2**63 - 1)
+
+
+class Histogram(NamedTuple):
+    """Rows by number, less the last `shift` bits: the fewest that leave `MAX_BUCKETS` keys.
+
+    That depends only on which numbers there are, so any partitioning gives the same summary.
+    """
+
+    keys: Ints  # ascending
+    counts: Ints
+    shift: int
+
+    @staticmethod
+    def of(numbers: Floats, counts: Ints | None) -> "Histogram":
+        """NaN is left out."""
+        numbers = numbers + 0.0  # a copy, in which -0 is 0
+        if counts is not None:
+            present = ~np.isnan(numbers)
+            return _bounded(*sum_by_key(_flip(numbers[present].view(np.int64)), counts[present]), 0)
+        numbers.sort()
+        keys = _flip(numbers[: np.searchsorted(numbers, np.nan)].view(np.int64))
+        return _bounded(keys, None, 0)
+
+    @staticmethod
+    def merge(parts: Sequence["Histogram"]) -> "Histogram":
+        shift = max(part.shift for part in parts)
+        keys = np.concatenate([part.keys >> (shift - part.shift) for part in parts])
+        return _bounded(*sum_by_key(keys, np.concatenate([part.counts for part in parts])), shift)
+
+    @property
+    def lows(self) -> Floats:
+        """The least number that each bucket can hold; its only one if `shift` is 0."""
+        return _number(self.keys << self.shift)
+
+    @property
+    def highs(self) -> Floats:
+        return _number((self.keys << self.shift) + ((1 << self.shift) - 1))
+
+    def gaps(self, bins: int) -> tuple[Floats, Floats]:
+        """Ranges, ascending, in each of which an edge may lie, for bins of about equal rows.
+
+        A value with the rows of two bins or more gets a bin of its own.
+        """
+        heavy = self.counts * (bins - 1) > 2 * self.counts.sum()
+        light = np.cumsum(self.counts * ~heavy)
+        parts = max(bins - 2 * int(heavy.sum()), 1)
+        cuts = np.searchsorted(light, light[-1] * np.arange(1, parts) / parts)
+        cuts = np.unique(np.r_[cuts, np.flatnonzero(heavy), np.flatnonzero(heavy) - 1])
+        cuts = cuts[(cuts >= 0) & (cuts < len(self.keys) - 1)]
+        room = np.diff(np.r_[cuts, len(self.keys) - 1]) // 4
+        return self.highs[cuts], self.lows[cuts + 1 + room]
+
+
+def _flip(bits: Ints) -> Ints:
+    """Between a float's bits and an integer that sorts as the float does, either way."""
+    return bits ^ (bits >> 63 & _MAGNITUDE)
+
+
+def _number(keys: Ints) -> Floats:
+    numbers = _flip(keys).view(np.float64)
+    return np.where(np.isnan(numbers), np.copysign(np.inf, keys), numbers)
+
+
+def _bounded(keys: Ints, counts: Ints | None, shift: int) -> Histogram:
+    """`keys` are in order, and may repeat. Without counts, each is one row."""
+    more = 0
+    if len(keys) > MAX_BUCKETS:
+        # Neighbours stay apart while the highest bit in which they differ is kept.
+        differences = (keys[1:] ^ keys[:-1]).view(np.uint64)
+        differences.partition(-MAX_BUCKETS)
+        more = int(differences[-MAX_BUCKETS]).bit_length()
+    keys = keys >> more
+    if counts is not None:
+        return Histogram(*sum_runs(keys, counts), shift + more)
+    starts = run_starts(keys)
+    return Histogram(keys[starts], np.diff(starts, append=len(keys)), shift + more)

@@ -1,0 +1,29 @@
+"""Turn numbers into codes."""
+
+from typing import Any
+
+import numpy as np
+
+from id3spark.core.kernels import kernel
+
+U = np.uint64
+_LANES = 256
+
+
+@kernel
+def bin_numbers(numbers: Any, edges: Any, codes: Any) -> None:
+    """One more than the number of edges below each number, or 0 for NaN.
+
+    `edges` is padded with infinities to a power of two. A batch of numbers takes each step of a
+    binary search together and without branches, several times as fast as `np.searchsorted`.
+    """
+    for first in range(0, len(numbers), _LANES):
+        last = min(first + _LANES, len(numbers))
+        step = len(edges) >> 1
+        while step:
+            for lane in range(first, last):
+                below = edges[U(codes[U(lane)]) + U(step - 1)] < numbers[U(lane)]
+                codes[U(lane)] += step * below
+            step >>= 1
+        for lane in range(first, last):
+            codes[U(lane)] += numbers[U(lane)] == numbers[U(lane)]

@@ -1,0 +1,186 @@
+"""Reading an Arrow column as categories or as numbers, the same way in training and scoring."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from id3spark.core.arrays import Bools, Floats, Ints
+from id3spark.core.columns import MISSING, Column, Type
+from id3spark.core.spelling import DAY, Spelling, markers, read_numbers, read_times
+from id3spark.errors import UserError
+
+TIMES = ("date", "timestamp")
+
+
+class Cells(NamedTuple):
+    """A column as `values[index]`, so that each distinct value is read once. Null is missing."""
+
+    values: pa.Array
+    index: Ints | None  # None where `values` is the column itself
+
+    @staticmethod
+    def of(
+        array: pa.Array | pa.ChunkedArray, nulls: Sequence[str], spelling: Spelling | None
+    ) -> "Cells":
+        kind = type_of(array.type)
+        if pa.types.is_null(array.type):
+            array = array.cast(pa.string())
+        if kind in ("text", "boolean") and not pa.types.is_dictionary(array.type):
+            array = array.dictionary_encode()
+        if isinstance(array, pa.ChunkedArray):
+            array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+        index = None
+        if pa.types.is_dictionary(array.type):
+            array, indices = array.dictionary, array.indices
+            if indices.null_count:
+                indices = indices.cast(pa.int32()).fill_null(len(array))
+                array = pa.concat_arrays([array, pa.nulls(1, array.type)])
+            index = indices.to_numpy().astype(np.min_scalar_type(len(array)))
+        if kind == "text":
+            array = array.cast(pa.string())
+            if spelling is not None:
+                array = pc.utf8_trim_whitespace(array)
+                nulls = ["", *nulls]
+        if nulls:
+            array = pc.if_else(pc.is_in(as_text(array), pa.array(nulls)), None, array)
+        return Cells(array, index)
+
+    def spread(self, by_value: np.ndarray) -> np.ndarray:
+        """What holds for each value, for each row."""
+        return by_value if self.index is None else by_value.take(self.index)
+
+    def take(self, rows: Ints) -> "Cells":
+        if self.index is None:
+            return Cells(self.values.take(rows), None)
+        return Cells(self.values, self.index[rows])
+
+
+def type_of(arrow: pa.DataType) -> Type | None:
+    """None for what a tree cannot ask about: nested and binary values, and durations."""
+    types = pa.types
+    if types.is_dictionary(arrow):
+        return type_of(arrow.value_type)
+    if arrow in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):
+        return "text"
+    if types.is_boolean(arrow):
+        return "boolean"
+    if types.is_integer(arrow) or (types.is_decimal(arrow) and arrow.scale == 0):
+        return "integer"
+    if types.is_floating(arrow) or types.is_decimal(arrow):
+        return "float"
+    if types.is_date(arrow):
+        return "date"
+    return "timestamp" if types.is_timestamp(arrow) else None
+
+
+def as_text(values: pa.Array) -> pa.Array:
+    """The one text of each value: `1` for 1 and 1.0, `true`, `2024-01-31`. NaN is null."""
+    kind = type_of(values.type)
+    if kind == "float":
+        if values.type != pa.float32():
+            values = pa.array(_floats(values))
+        values = pc.if_else(pc.is_nan(values), None, pc.add(values, pa.scalar(0, values.type)))
+        whole = pc.and_(pc.equal(pc.floor(values), values), pc.less(pc.abs(values), 2.0**63))
+        digits = pc.if_else(whole, values, None).cast(pa.int64(), safe=False)
+        return pc.coalesce(digits.cast(pa.string()), values.cast(pa.string()))
+    if kind == "timestamp":
+        values = _microseconds(values).cast(pa.timestamp("us"))
+    return values.cast(pa.string())
+
+
+def as_numbers(
+    values: pa.Array, name: str, wanted: Type, spelling: Spelling | None
+) -> tuple[Floats, Bools | None]:
+    """Values on the scale of a numeric column, NaN if missing; and which texts are neither."""
+    kind, unread = type_of(values.type), None
+    if kind == "text":
+        read = read_times if wanted in TIMES else read_numbers
+        numbers = read(values, spelling or Spelling())
+        unread = np.isnan(numbers) & values.is_valid().to_numpy(False)
+        unread[unread] = ~markers(values.filter(unread))
+    elif kind is None or (kind in TIMES) != (wanted in TIMES):
+        raise UserError(f"Column {name!r} holds {values.type}, and the model needs a {wanted}.")
+    elif kind == "date":
+        numbers = _floats(values.cast(pa.date32()).cast(pa.int32())) * DAY
+    else:
+        numbers = _floats(_microseconds(values) if kind == "timestamp" else values)
+    return (np.floor(numbers / DAY) if wanted == "date" else numbers), unread
+
+
+def _floats(values: pa.Array) -> Floats:
+    if pa.types.is_decimal(values.type):  # through its digits, as a text file's number is read
+        values = values.cast(pa.string())
+    return values.cast(pa.float64(), safe=False).to_numpy(False)
+
+
+def _microseconds(values: pa.Array) -> pa.Array:
+    return values.cast(pa.timestamp("us", values.type.tz), safe=False).cast(pa.int64())
+
+
+class Categories:
+    """Finds the codes of a categorical column's values, whatever type they arrive in."""
+
+    def __init__(self, column: Column) -> None:
+        self._column = column
+        self._values = pa.array(column.values, pa.string())
+
+    def codes(self, values: pa.Array, spelling: Spelling | None) -> Ints:
+        column = self._column
+        if type_of(values.type) is None:
+            raise UserError(f"Column {column.name!r} holds {values.type}, not single values.")
+        texts = as_text(values)
+        codes = pc.index_in(texts, self._values).fill_null(column.size - 1).to_numpy() + 1
+        codes[texts.is_null().to_numpy(False)] = MISSING
+        if len(others := np.flatnonzero(codes == column.size)):
+            texts = texts.take(others)
+            known = _meanings(self._values, Spelling()).to_pylist()
+            # A meaning that two values share, as "1" and "1.0" may, leads to neither.
+            by_meaning: dict[str | None, int] = {}
+            for code, meaning in enumerate(known, 1):
+                by_meaning[meaning] = column.size if meaning in by_meaning else code
+            by_meaning[None] = column.size
+            typed = type_of(values.type) != "text" or spelling is None
+            meanings = _meanings(texts, Spelling() if typed or spelling is None else spelling)
+            codes[others] = [by_meaning.get(text, column.size) for text in meanings.to_pylist()]
+            if column.type != "text":
+                codes[others[markers(texts)]] = MISSING
+        return codes
+
+
+def _meanings(texts: pa.Array, spelling: Spelling) -> pa.Array:
+    """One text for all spellings of a number, a time or a truth value; null for other text."""
+    numbers, times = read_numbers(texts, spelling), read_times(texts, spelling)
+    exact = pa.array(np.where(np.abs(numbers) < 2.0**53, numbers, np.nan))
+    lower = pc.utf8_lower(texts)
+    truth = pc.if_else(pc.is_in(lower, pa.array(["true", "false"])), lower, None)
+    moments = pc.binary_join_element_wise("@", as_text(pa.array(times)), "")
+    return pc.coalesce(as_text(exact), moments, truth)
+
+
+def storage_of(arrow: pa.DataType) -> str:
+    """The name of an Arrow type in `Column.storage`."""
+    if pa.types.is_dictionary(arrow):
+        arrow = arrow.value_type
+    if pa.types.is_timestamp(arrow):
+        return "timestamp[us, tz=UTC]" if arrow.tz else "timestamp[us]"
+    return "string" if type_of(arrow) == "text" else str(arrow)
+
+
+def storage_type(storage: str) -> pa.DataType:
+    if digits := re.fullmatch(r"decimal\d+\((\d+), (-?\d+)\)", storage):
+        return pa.decimal128(int(digits[1]), int(digits[2]))
+    if storage == "timestamp[us, tz=UTC]":
+        return pa.timestamp("us", "UTC")
+    return pa.type_for_alias(storage)
+
+
+def typed_values(column: Column) -> pa.Array:
+    """A categorical column's values in the type that they came in."""
+    texts = pa.array(column.values, pa.string())
+    if column.type == "timestamp":
+        texts = texts.cast(pa.timestamp("us"))
+    return texts.cast(storage_type(column.storage))
