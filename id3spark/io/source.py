@@ -1,6 +1,6 @@
 """The settings that say where a table is and how it is written. Nothing heavy is imported."""
 
-import codecs
+import re
 from dataclasses import dataclass
 
 from id3spark.errors import UserError
@@ -72,6 +72,12 @@ class Source(Options):
             raise UserError(f"--input-options takes KEY=VALUE, not {self.input_options[0]!r}.")
 
     @property
+    def path(self) -> str:
+        if not self.input:
+            raise UserError("Give the table to read: --input PATH or --table NAME.")
+        return self.input
+
+    @property
     def delimiter_mark(self) -> str | None:
         return self.delimiter and _DELIMITER_NAMES.get(self.delimiter, self.delimiter)
 
@@ -82,13 +88,8 @@ class Source(Options):
     @property
     def reader_options(self) -> dict[str, str]:
         """The list is split at commas, so an item without `=` continues the value before it."""
-        pairs: list[list[str]] = []
-        for item in self.input_options:
-            if "=" in item:
-                pairs.append(item.split("=", 1))
-            else:
-                pairs[-1][1] += "," + item
-        return {key: value for key, value in pairs}
+        pairs = re.split(r",(?=[^,]*=)", ",".join(self.input_options))
+        return dict(pair.split("=", 1) for pair in pairs if pair)
 
 
 def _is_mark(text: str | None) -> bool:
@@ -97,7 +98,7 @@ def _is_mark(text: str | None) -> bool:
 
 def _is_text_encoding(name: str) -> bool:
     try:
-        "".encode(codecs.lookup(name).name)
+        "".encode(name)
     except (LookupError, UnicodeError):
         return False
     return True

@@ -1,0 +1,100 @@
+"""Where the rows of CSV text end. A quoted cell may hold line ends, so that takes a grammar.
+
+Arrow's parser accepts a quote that is never closed, and takes the rows after it for one cell.
+Text is therefore checked against the grammar first, which also finds where it is safe to cut.
+"""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from id3spark.core.arrays import offsets
+
+
+class Grammar:
+    """Patterns over UTF-8 bytes, in the syntax that Python and Arrow's RE2 have in common."""
+
+    def __init__(self, delimiter: str, quote: str | None) -> None:
+        self._quote = quote.encode() if quote else None
+        self._d, self._q = rf"\x{ord(delimiter):02x}", rf"\x{ord(quote or chr(0)):02x}"
+        self._pad = "" if delimiter == " " else " *"
+        self._quoted = f"(?:{self._q}[^{self._q}]*{self._q})+"
+
+    def _row(self, padded: bool, stray_quotes: bool) -> str:
+        d, q, pad = self._d, self._q, self._pad
+        rest = rf"[^{d}\r\n]*" if stray_quotes else rf"[^{d}{q}\r\n]*"
+        quoted = pad + self._quoted + pad if padded else self._quoted
+        cell = rf"(?:{quoted}|{pad}(?:[^ {d}{q}\r\n]{rest})?)"
+        return rf"{cell}(?:{d}{cell})*[\r\n]"
+
+    @cached_property
+    def _any_row(self) -> re.Pattern[bytes]:
+        return re.compile(self._row(padded=True, stray_quotes=True).encode())
+
+    def _has_quote(self, text: bytes) -> bool:
+        return self._quote is not None and self._quote in text
+
+    def whole_rows(self, text: bytes) -> tuple[bytes, bytes]:
+        """The whole rows at the start of `text`, ready for Arrow's parser, and the rest."""
+        # A last \r may be half of a \r\n, so it waits for more text.
+        end = max(text.rfind(b"\n"), text.rfind(b"\r", 0, -1)) + 1
+        rows = text[:end]
+        if not self._has_quote(rows) or self._matches(rows, padded=False):
+            return rows, text[end:]
+        if not self._matches(rows, padded=True):
+            end = _reach(self._any_row, rows)
+            rows = text[:end]
+            if self._matches(rows, padded=False):
+                return rows, text[end:]
+        padded = rf"(?<![^{self._d}\r\n]){self._pad}({self._quoted}){self._pad}"
+        return re.sub(padded.encode(), rb"\1", rows), text[end:]
+
+    def _matches(self, rows: bytes, padded: bool) -> bool:
+        buffers = [None, pa.py_buffer(offsets([len(rows)])), pa.py_buffer(rows)]
+        array = pa.Array.from_buffers(pa.large_binary(), 1, buffers)
+        pattern = rf"\A(?:{self._row(padded, stray_quotes=True)})*\z"
+        return pc.match_substring_regex(array, pattern)[0].as_py()
+
+    def row_start(self, window: bytes) -> int | None:
+        """A place where a row starts, in a window from the middle of a file.
+
+        Read from inside a quoted cell, its closing quote is out of place. So a line starts a row
+        if well-formed rows follow it for longer than a cell can be, which is half the window.
+        """
+        row = re.compile(self._row(padded=True, stray_quotes=False).encode())
+        for line_end, _ in zip(re.finditer(b"\n", window), range(100), strict=False):
+            start = line_end.end()
+            enough = start + len(window) // 2
+            if not self._has_quote(window) or _reach(row, window, start, enough) >= enough:
+                return start
+        return None
+
+
+def _reach(row: re.Pattern[bytes], text: bytes, start: int = 0, enough: int | None = None) -> int:
+    """How far whole rows reach from `start`."""
+    while start < (enough or len(text)) and (match := row.match(text, start)):
+        start = match.end()
+    return start
+
+
+def read_rows(
+    lines: Iterable[str], delimiter: str, quote: str | None
+) -> Iterator[tuple[list[str], int]]:
+    """The cells of each row, however many, and the number of lines up to its end."""
+    csv.field_size_limit(2**31 - 1)
+    reader = csv.reader(
+        lines,
+        delimiter=delimiter,
+        quotechar=quote,
+        quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
+        skipinitialspace=delimiter != " ",
+    )
+    return ((cells, reader.line_num) for cells in reader)
+
+
+def count_lines(text: bytes) -> int:
+    return text.count(b"\n") + text.count(b"\r") - text.count(b"\r\n")
