@@ -11,13 +11,29 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--connect", action="store_true", help="run the Spark tests on Spark Connect")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if "spark" in item.fixturenames:
+            item.add_marker(pytest.mark.spark)
+        if item.get_closest_marker("classic") and config.getoption("connect"):
+            item.add_marker(pytest.mark.skip(reason="needs a SparkContext, which Connect lacks"))
+
+
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory):
+def spark(request, tmp_path_factory):
+    """One session for the whole run: classic Spark, or with --connect a Spark Connect client."""
     from pyspark.sql import SparkSession
 
     os.environ["PYSPARK_PYTHON"] = sys.executable
+    builder = SparkSession.builder
+    place = builder.remote if request.config.getoption("connect") else builder.master
     session = (
-        SparkSession.builder.master("local[2]")
+        place("local[2]")
         .config("spark.ui.enabled", "false")
         .config("spark.ui.showConsoleProgress", "false")
         .config("spark.sql.shuffle.partitions", "2")
