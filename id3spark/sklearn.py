@@ -1,0 +1,199 @@
+"""scikit-learn estimators on the local engine. Nothing here imports pyspark."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_array, check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from id3spark.core.arrays import Floats
+from id3spark.core.model import Model
+from id3spark.core.predicting import Prediction, Predictor
+from id3spark.core.table import LocalTable
+from id3spark.core.training import train
+from id3spark.errors import UserError
+from id3spark.settings import Settings
+
+__all__ = ["ID3Classifier", "ID3Regressor"]
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class _Tree(BaseEstimator):  # type: ignore[misc]
+    """The parameters are those of `Settings`, with its defaults; a test holds them together."""
+
+    _task: ClassVar[str]
+
+    features: Sequence[str] | None = None
+    exclude: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+    null_values: Sequence[str] = ()
+    algorithm: str = "id3"
+    split: str | None = None
+    criterion: str | None = None
+    prune: str | None = None
+    alpha: float | None = None
+    max_depth: int | None = None
+    min_rows_split: float = 0.0
+    min_rows_leaf: float = 0.0
+    min_rows_two_branches: float | None = None
+    min_gain: float = 0.0
+    max_bins: int | None = None
+    trees: int = 1
+    features_per_node: int | None = None
+    seed: int = 0
+    folds: int = 10
+    holdout: float | None = None
+    cross_validate: int | None = None
+    display_names: Mapping[str, Mapping[Any, str]] | None = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from a pandas, Polars or Arrow table, or an array, whose columns are x0, x1, ..."""
+        if y is None:
+            raise UserError("The estimator requires y to be passed, but the target y is None.")
+        table, named = _table(X, self)
+        names = table.column_names
+        own = getattr(y, "name", None)
+        label, weight = _unused(own if isinstance(own, str) and own else "label", names), None
+        labels = self._labels(_vector(y))
+        check_consistent_length(table, labels)
+        table = table.append_column(label, labels)
+        if sample_weight is not None:
+            weight = _unused("weight", table.column_names)
+            table = table.append_column(weight, _weights(sample_weight, len(table)))
+        settings = Settings(label=label, weight=weight, task=self._task, **self.get_params())
+        return self._hold(train(LocalTable.of(table), settings), names, named)
+
+    def predict(self, X: Any) -> np.ndarray:
+        raise NotImplementedError
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each input column's share of the whole fall in impurity."""
+        check_is_fitted(self)
+        return np.array([self.model_.importance.get(name, 0.0) for name in self._names])
+
+    def _labels(self, y: np.ndarray) -> pa.Array:
+        raise NotImplementedError
+
+    def _hold(self, model: Model, names: list[str], named: bool) -> Self:
+        self.model_, self._predictor, self._names = model, Predictor(model), names
+        self.n_features_in_ = len(names)
+        vars(self).pop("feature_names_in_", None)
+        if named:
+            self.feature_names_in_ = np.array(names, dtype=object)
+        return self
+
+    def _prediction(self, X: Any) -> Prediction:
+        """Columns are matched by name where both sides have names, else by position."""
+        check_is_fitted(self)
+        table, named = _table(X, self)
+        if not (named and hasattr(self, "feature_names_in_")):
+            if table.num_columns != self.n_features_in_:
+                raise UserError(
+                    f"X has {table.num_columns} features, but {type(self).__name__} "
+                    f"is expecting {self.n_features_in_} features as input."
+                )
+            table = table.rename_columns(self._names)
+        arrays = [table[column.name] for column in self._predictor.columns]
+        return self._predictor.predict(self._predictor.encode(arrays, len(table)))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ID3Classifier(ClassifierMixin, _Tree):  # type: ignore[misc]
+    """A decision tree or forest that predicts a class from raw columns, text included."""
+
+    _task = "classification"
+
+    confidence: float = 0.25
+    smoothing: float | None = None
+    class_weights: str | Mapping[Any, float] | None = None
+    class_priors: str | Mapping[Any, float] | None = None
+    window: int | None = None
+    window_accuracy: float = 1.0
+    window_rounds: int = 20
+
+    @property
+    def classes_(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.model_.classes.to_numpy(zero_copy_only=False)
+
+    def predict(self, X: Any) -> np.ndarray:
+        winners = self._prediction(X).winners
+        return self.classes_[winners]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """[row, class] probabilities, in the order of `classes_`."""
+        return self._prediction(X).outputs
+
+    def _labels(self, y: np.ndarray) -> pa.Array:
+        labels = _column(y)
+        check_classification_targets(labels.unique().drop_null().to_numpy(zero_copy_only=False))
+        return labels
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ID3Regressor(RegressorMixin, _Tree):  # type: ignore[misc]
+    """A decision tree or forest that predicts a number from raw columns, text included."""
+
+    _task = "regression"
+
+    def predict(self, X: Any) -> Floats:
+        return self._prediction(X).outputs[:, 0]
+
+    def _labels(self, y: np.ndarray) -> pa.Array:
+        return _column(y)
+
+
+def _table(X: Any, estimator: _Tree) -> tuple[pa.Table, bool]:
+    """The rows as Arrow, and whether the columns' names are the caller's."""
+    if isinstance(X, pd.DataFrame):
+        columns = [values for _, values in X.items()]
+        if all(isinstance(name, str) for name in X.columns):
+            return pa.table([_column(values) for values in columns], list(X.columns)), True
+    elif hasattr(X, "__arrow_c_stream__") and hasattr(X, "schema"):
+        return pa.table(X), True
+    else:
+        # NumPy would turn the numbers of a list that also holds text into text.
+        rows = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
+        columns = check_array(rows, dtype=None, ensure_all_finite=False, estimator=estimator).T
+    return pa.table({f"x{at}": _column(values) for at, values in enumerate(columns)}), False
+
+
+def _column(values: Any) -> pa.Array:
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowInvalid, pa.ArrowTypeError):  # values of several types
+        return pa.array(pd.Series(values).astype("string"), pa.string())
+
+
+def _vector(y: Any) -> np.ndarray:
+    if isinstance(y, pd.Series | pa.Array | pa.ChunkedArray):
+        return y
+    return column_or_1d(y, warn=True)
+
+
+def _weights(weights: Any, rows: int) -> pa.Array:
+    weights = np.asarray(weights, dtype=float)
+    if weights.shape not in ((), (rows,)):
+        raise UserError(f"sample_weight has the shape {weights.shape}, and X has {rows} rows.")
+    if not weights.any():
+        raise UserError("Every weight in sample_weight is zero.")
+    return pa.array(np.broadcast_to(weights, rows))
+
+
+def _unused(name: str, taken: Sequence[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
