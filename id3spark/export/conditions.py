@@ -1,0 +1,205 @@
+"""The one place where a branch becomes a condition, and a condition becomes words."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from id3spark.core.arrays import Ints, offsets
+from id3spark.core.columns import MISSING, Column
+from id3spark.core.model import Model
+from id3spark.core.tree import Tree
+from id3spark.core.values import TIMES, Categories
+
+MISSING_WORD = "<missing>"
+ALWAYS = "(always)"  # the rule of a root
+
+# What would read as a separator, as a missing value or as nothing, unless it stood in quotes.
+_UNCLEAR = r'^$|^[ {]| $|"|(^| )(&|->)( |$)|^(?i:null|<missing>|<present>)$'
+_UNCLEAR_VALUE = re.compile(_UNCLEAR)
+_UNCLEAR_MEMBER = re.compile(_UNCLEAR + "|[,{}]")
+_UNCLEAR_NAME = re.compile(_UNCLEAR + r"|[=<>{]|^\(")
+
+
+class Condition(NamedTuple):
+    """What a row must hold to take a branch: a value that passes `test`, or none if `missing`."""
+
+    column: Column
+    test: Literal["in", "<=", ">", "present"]
+    codes: tuple[int, ...] = ()  # for "in", without MISSING; a branch for missing alone has none
+    threshold: float = math.nan
+    missing: bool = False
+
+    @staticmethod
+    def of(column: Column, threshold: float, second: bool, codes: Sequence[int]) -> "Condition":
+        """The branch with these `Tree.codes`, which may be the `second` of a numeric split."""
+        missing = MISSING in codes
+        if not column.numeric:
+            return Condition(column, "in", tuple(codes[missing:]), missing=missing)
+        if threshold == math.inf:
+            return Condition(column, "in" if second else "present", missing=missing)
+        return Condition(column, ">" if second else "<=", (), threshold, missing)
+
+    @property
+    def values(self) -> list[str]:
+        return [self.column.values[code - 1] for code in self.codes]
+
+
+class Branches(NamedTuple):
+    """A tree's distinct conditions. Node `i` is reached by `conditions[index[i]]`; a root by -1."""
+
+    conditions: list[Condition]
+    index: Ints
+
+    @staticmethod
+    def of(model: Model, tree: Tree, nodes: int | None = None) -> "Branches":
+        """Of all nodes, or of the first `nodes`."""
+        below = np.arange(1, len(tree) if nodes is None else nodes)
+        parent = tree.parent[below]
+        feature, threshold = tree.feature[parent], tree.threshold[parent]
+        second = (below > tree.first_child[parent]) & ~np.isnan(threshold)
+        codes = tree.codes.take(below)
+        buffers = [None, pa.py_buffer(codes.starts * codes.items.itemsize)]
+        packed = pa.Array.from_buffers(
+            pa.large_binary(), len(below), [*buffers, pa.py_buffer(codes.items)]
+        )
+        first, index = distinct(feature, threshold, second, packed.dictionary_encode().indices)
+        splits = zip(*(a[first].tolist() for a in (feature, threshold, second)), strict=True)
+        conditions = [
+            Condition.of(model.features[asked], limit, above, codes[place].tolist())
+            for place, (asked, limit, above) in zip(first.tolist(), splits, strict=True)
+        ]
+        return Branches(conditions, np.r_[-1, index])
+
+
+class Words:
+    """Names, values and conditions as a reader sees them: on one line, and no two alike."""
+
+    def __init__(self, display_names: dict[str, dict[str, str]] | None) -> None:
+        self._display_names = display_names or {}
+        self._shown: dict[str, Sequence[str]] = {}
+        self._members: dict[str, list[str]] = {}
+
+    def shown(self, column: Column) -> Sequence[str]:
+        """A categorical column's values under their display names, without quotes."""
+        if column.name not in self._shown:
+            names = self._display_names.get(column.name)
+            self._shown[column.name] = _renamed(column, names) if names else column.values
+        return self._shown[column.name]
+
+    def name(self, column: Column) -> str:
+        return _clear(column.name, _UNCLEAR_NAME)
+
+    def value(self, column: Column, code: int) -> str:
+        return MISSING_WORD if code == MISSING else value_text(self.shown(column)[code - 1])
+
+    def branch(self, condition: Condition) -> str:
+        """`sunny`, `{rain, sunny}` or `<=2.5 or missing`: a condition without its column."""
+        column, test, codes, threshold, missing = condition
+        if test == "present":
+            return "<present>"
+        if test != "in":
+            return f"{test}{threshold_text(column, threshold)}{' or missing' * missing}"
+        if len(codes) + missing == 1:
+            return self.value(column, MISSING if missing else codes[0])
+        if column.name not in self._members:
+            self._members[column.name] = [_clear(v, _UNCLEAR_MEMBER) for v in self.shown(column)]
+        members = self._members[column.name]
+        return (
+            "{" + ", ".join([members[code - 1] for code in codes] + [MISSING_WORD] * missing) + "}"
+        )
+
+    def condition(self, condition: Condition) -> str:
+        """`outlook=sunny`, `outlook in {rain, sunny}` or `(width<=2.5 or missing)`."""
+        name, branch = self.name(condition.column), self.branch(condition)
+        if condition.test in ("<=", ">"):
+            return f"({name}{branch})" if condition.missing else name + branch
+        return name + (" in " if len(condition.codes) + condition.missing > 1 else "=") + branch
+
+
+class Rules:
+    """The rules of one tree's nodes. Keep it between calls: it words the conditions once."""
+
+    def __init__(self, model: Model, tree: Tree) -> None:
+        self._model, self._tree = model, tree
+
+    @cached_property
+    def conditions(self) -> pa.Array:
+        """The words of the branch that leads to each node, as a dictionary array."""
+        words = Words(self._model.settings.display_names)
+        conditions, index = Branches.of(self._model, self._tree)
+        texts = [ALWAYS, *map(words.condition, conditions)]
+        return pa.DictionaryArray.from_arrays(index + 1, pa.array(texts, pa.large_string()))
+
+    def of(self, nodes: Ints) -> pa.Array:
+        """`a=x & b=y` for each node, as large strings. Nodes may repeat and come in any order."""
+        tree = self._tree
+        nodes, places = np.unique(nodes, return_inverse=True)
+        starts = offsets(np.maximum(tree.depth[nodes], 1))
+        paths, place = np.empty(starts[-1], np.int32), starts[1:] - 1
+        while len(nodes):
+            paths[place] = nodes
+            climbing = tree.parent[nodes] > 0
+            nodes, place = tree.parent[nodes[climbing]], place[climbing] - 1
+        steps = self.conditions.take(paths).dictionary_decode()
+        separator = pa.scalar(" & ", pa.large_string())
+        return pc.binary_join(pa.LargeListArray.from_arrays(starts, steps), separator).take(places)
+
+
+def value_text(value: str) -> str:
+    return _clear(value, _UNCLEAR_VALUE)
+
+
+def number_text(number: float) -> str:
+    """The shortest text that reads back as the same 64-bit float."""
+    return repr(float(number)).removesuffix(".0")
+
+
+def threshold_text(column: Column, threshold: float) -> str:
+    """A threshold in the column's own terms. Days and microseconds are whole numbers."""
+    if column.type not in TIMES or not math.isfinite(threshold):
+        return number_text(threshold)
+    if column.type == "date":
+        return str(np.datetime64(math.floor(threshold), "D"))
+    moment = str(np.datetime64(math.floor(threshold), "us"))
+    return moment.replace("T", " ").removesuffix(".000000")
+
+
+def distinct(*keys: Any) -> tuple[Ints, Ints]:
+    """The first place of each distinct row across these arrays, and each row's number."""
+    columns = [np.asarray(key, np.float64) for key in keys]
+    rows = np.ascontiguousarray(np.column_stack(columns))
+    row_type = pa.binary(rows.shape[1] * rows.itemsize)
+    packed = pa.Array.from_buffers(row_type, len(rows), [None, pa.py_buffer(rows)])
+    index = packed.dictionary_encode().indices.to_numpy()
+    # Numbers are given out in order, so a row is new where the greatest number so far rises.
+    return np.flatnonzero(np.diff(np.maximum.accumulate(index), prepend=-1)), index
+
+
+def _renamed(column: Column, names: dict[str, str]) -> list[str]:
+    words = list(column.values)
+    codes = Categories(column).codes(pa.array(list(names)), None).tolist()
+    for code, word in zip(codes, names.values(), strict=True):
+        if MISSING < code < column.size:
+            words[code - 1] = word
+    uses = Counter(words)
+    pairs = zip(words, column.values, strict=True)
+    return [word if uses[word] == 1 else f"{word} ({value})" for word, value in pairs]
+
+
+def _clear(text: str, unclear: re.Pattern[str]) -> str:
+    if text.isprintable() and not unclear.search(text):
+        return text
+    return '"' + "".join(map(_escaped, text)) + '"'
+
+
+def _escaped(character: str) -> str:
+    if character in '"\\':
+        return "\\" + character
+    return character if character.isprintable() else character.encode("unicode_escape").decode()

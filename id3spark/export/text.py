@@ -1,0 +1,153 @@
+"""A tree as an indented outline, as rules and as a nested dictionary; a forest as a summary."""
+
+import json
+from collections.abc import Iterator
+
+import numpy as np
+
+from id3spark.core.model import Model
+from id3spark.export.conditions import Condition, Rules, Words, value_text
+from id3spark.export.view import View, amount, check_length, counted, pick, shape
+
+_LISTED = 20  # features by importance, and trees of a forest
+_BAR = 24
+
+
+def outline(view: View) -> str:
+    check_length(4.0 * view.tree.depth[: view.size].sum(), "The outline")
+    lines = [view.title, *facts(view.model), "", *_outline(view)]
+    if view.cut_note:
+        lines += ["", view.cut_note]
+    return "\n".join([*lines, *_importance(view.model), ""])
+
+
+def summary(model: Model) -> str:
+    """Of a forest."""
+    trees, name = model.trees, Words(None).name(model.label)
+    leaves = sum(len(tree.leaves) for tree in trees)
+    lines = [
+        f"Random forest for {name}: {len(trees):,} trees, {leaves:,} leaves",
+        *facts(model),
+        "",
+    ]
+    lines += [f"tree {number}: {shape(tree)}" for number, tree in enumerate(trees[:_LISTED])]
+    if len(trees) > _LISTED:
+        lines.append(f"and {len(trees) - _LISTED:,} more")
+    lines.append(f"Show one with --tree N, from 0 to {len(trees) - 1}.")
+    return "\n".join([*lines, *_importance(model), ""])
+
+
+def rules(view: View) -> str:
+    """One line per leaf. A node at the cut stands for its leaves, and says what it hides."""
+    tree, nodes = view.tree, view.order[view.ends[view.order]]
+    texts = Rules(view.model, tree)
+    lengths = np.array([len(text) + 3 for text in texts.conditions.dictionary.to_pylist()])
+    lengths = lengths[texts.conditions.indices.to_numpy()]
+    for level in view.levels[1:]:
+        lengths[level] += lengths[tree.parent[level]]
+    check_length(lengths[nodes].sum(), "The rules")
+    lines = []
+    for part in np.array_split(nodes, len(nodes) // 50_000 + 1):
+        ends = zip(
+            texts.of(part).to_pylist(), part.tolist(), view.hidden[part].tolist(), strict=True
+        )
+        lines.append("".join(f"{r} -> {view.predictions[n]}{_more(h)}\n" for r, n, h in ends))
+    return "".join(lines)
+
+
+def dictionary(view: View) -> str:
+    """JSON of the form `{feature: {value: subtree or prediction}}`, written without recursion."""
+    tree, order = view.tree, view.order
+    keys = [f"{_json(_key(view.words, condition))}: " for condition in view.branches.conditions]
+    keys = pick([*keys, ""], view.branches.index)
+    opening = ["{" + _json(column.name) + ": {" for column in view.model.features]
+    answers, parts, last = _answers(view), [], -1
+    columns = (order, tree.depth[order], tree.feature[order], view.ends[order])
+    for node, depth, feature, end in zip(*(c.tolist() for c in columns), strict=True):
+        if depth <= last:
+            parts.append("}}" * (last - depth) + ", ")
+        parts.append(keys[node] + (answers[node] if end else opening[feature]))
+        last = depth
+    return "".join(parts) + "}}" * last + "\n"
+
+
+def facts(model: Model) -> list[str]:
+    """How a model was trained, and how it scored."""
+    settings, training = model.settings, model.training
+    how = f"{settings.algorithm}: {settings.split} splits by {settings.criterion}, "
+    how += "no pruning" if settings.prune == "none" else f"{settings.prune} pruning"
+    rows = training.get("rows", model.trees[0].rows[0])
+    lines = [f"Trained on {counted(rows, 'row')} with {how}"]
+    for key in ("validation", "out_of_bag"):
+        if report := training.get(key):
+            method = report.get("method", "out of bag").capitalize()
+            lines.append(f"{method}: {score_text(report)} on {amount(report['rows'])} rows")
+    return lines
+
+
+def score_text(report: dict[str, float]) -> str:
+    if "rmse" in report:
+        return f"RMSE {report['rmse']:.6g}"
+    return f"accuracy {report['accuracy']:.2%}"
+
+
+def _outline(view: View) -> Iterator[str]:
+    tree, order = view.tree, view.order
+    conditions = [*map(view.words.condition, view.branches.conditions), "all"]
+    conditions, mixes = pick(conditions, view.branches.index), view.mixes
+    predictions, regression = view.predictions, view.model.regression
+    youngest = order + 1 == tree.first_child[tree.parent[order] + 1]
+    columns = (order, tree.depth[order], youngest, view.ends[order], view.hidden[order])
+    stem = ""
+    for node, depth, last, end, hidden in zip(*(c.tolist() for c in columns), strict=True):
+        line = conditions[node]
+        if depth:
+            stem = stem[: 4 * depth - 4]
+            line = stem + ("└── " if last else "├── ") + line
+            stem += "    " if last else "│   "
+        if end:
+            yield f"{line} -> {predictions[node]}  [{mixes[node]}]{_more(hidden)}"
+        else:
+            yield f"{line}  [{mixes[node]}{f'; mean: {predictions[node]}' if regression else ''}]"
+
+
+def _more(hidden: int) -> str:
+    return f" (+{hidden:,} nodes hidden)" if hidden else ""
+
+
+def _importance(model: Model) -> list[str]:
+    shares = list(model.importance.items())
+    lines = [
+        f"{share:7.1%}  {'█' * round(share * _BAR):<{_BAR}}  {value_text(name)}"
+        for name, share in shares[:_LISTED]
+    ]
+    if len(shares) > _LISTED:
+        lines.append(f"and {len(shares) - _LISTED:,} more")
+    return ["", "Importance", *lines] if lines else []
+
+
+def _key(words: Words, condition: Condition) -> str:
+    """JSON quotes a key, so a single value stands bare unless it looks like another branch."""
+    if len(condition.codes) == 1 and not condition.missing:
+        value = words.shown(condition.column)[condition.codes[0] - 1]
+        if not value.startswith(('"', "{", "<missing>")):
+            return value
+    return words.branch(condition)
+
+
+def _answers(view: View) -> list[str]:
+    model, label = view.model, view.model.label
+    if model.regression:
+        answers = list(map(repr, view.tree.mean[: view.size].tolist()))
+    else:
+        shown = view.words.shown(label)
+        bare = label.type in ("integer", "boolean") and shown is label.values
+        classes = [value if bare else _json(value) for value in shown]
+        answers = pick(classes, model.winners(view.tree)[: view.size])
+    for node in np.flatnonzero(view.hidden).tolist():
+        answers[node] = _json(view.predictions[node] + _more(int(view.hidden[node])))
+    return answers
+
+
+def _json(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
