@@ -20,9 +20,9 @@ class Model:
     """One tree, or a forest whose trees' outputs are averaged.
 
     `settings` are resolved, with what cross-validation chose filled in. `training` is plain JSON
-    data. It always holds `rows`, `rows_skipped` and `left_out` (a reason by column name). Where
-    they apply it holds `chosen`, `window` (a list of rounds), and `validation` and `out_of_bag`,
-    each as `evaluation` reports it.
+    data. It always holds `rows`, `rows_skipped`, `columns` (the table's names, in order) and
+    `left_out` (a reason by column name). Where they apply it holds `chosen`, `window` (a list of
+    rounds), and `validation` and `out_of_bag`, each as `evaluation` reports it.
     """
 
     label: Column

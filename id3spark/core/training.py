@@ -46,7 +46,9 @@ def train(
         if store is not None:
             identity = _identity(description, encoded, settings)
             grower = dataclasses.replace(grower, checkpoint=Checkpoint.open(store, identity))
-        return _fit(grower, encoded, description, settings)
+        model = _fit(grower, encoded, description, settings)
+    model.training["columns"] = table.schema.names
+    return model
 
 
 def prepare(
