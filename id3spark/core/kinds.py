@@ -1,19 +1,25 @@
 """The one place that decides whether a column is categorical or numeric, and how it is coded."""
 
 import dataclasses
+import logging
+import re
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from id3spark.core.arrays import Floats
+from id3spark.core.arrays import Floats, Ints
 from id3spark.core.columns import Column, Kind, Type
 from id3spark.core.histogram import MAX_BUCKETS, Histogram
-from id3spark.core.spelling import DAY, Spelling, markers, read_numbers
+from id3spark.core.lookalikes import warn_of_amounts, warn_of_twins
+from id3spark.core.spelling import DAY, Spelling, matches
 from id3spark.core.summary import Summary, Vocabulary
 from id3spark.core.thresholds import on_the_clock, shortest
-from id3spark.core.values import TIMES, as_text, storage_of, type_of
+from id3spark.core.times import in_either_order
+from id3spark.core.values import TIMES, number_texts, require_date_order, storage_of, type_of
 from id3spark.errors import UserError
+
+log = logging.getLogger("id3spark")
 
 FEW_INTEGERS = 10  # an integer column with at most this many values is categorical
 IDENTIFIER_ROWS, IDENTIFIER_SHARE = 50, 0.9
@@ -31,6 +37,8 @@ def decide(field: pa.Field, summary: Summary, forced: Kind | None) -> Column:
     if kind == "text" and summary.numbers is not None:
         kind = _type_of_texts(field.name, summary, forced)
         storage = _STORAGE.get(kind, "timestamp[us]" if kind == "timestamp" else storage)
+        if kind == "text" and (listed := summary.vocabulary) and listed.texts is not None:
+            warn_of_amounts(field.name, listed.texts, listed.counts)
     numeric = kind not in ("text", "boolean")
     if kind == "integer" and summary.vocabulary is not None and summary.numbers is not None:
         # Integers beyond 2**53 can be many and still be one float.
@@ -42,25 +50,55 @@ def decide(field: pa.Field, summary: Summary, forced: Kind | None) -> Column:
 
 
 def _type_of_texts(name: str, summary: Summary, forced: Kind | None) -> Type:
+    """What the cells of a text file are. A few words among many numbers or dates are refused."""
     assert summary.numbers is not None and summary.times is not None
     numbers, times = int(summary.numbers.counts.sum()), int(summary.times.counts.sum())
-    strays = summary.words + min(numbers, times)
-    many = len((summary.numbers if numbers >= times else summary.times).keys) > FEW_INTEGERS
-    if strays and (
-        forced == "numeric"
-        or (forced is None and many and strays <= max(1, _STRAY_SHARE * (numbers + times)))
-    ):
-        stray = f"the text {summary.word!r}" if summary.word else "both numbers and dates"
-        raise UserError(
-            f"Column {name!r} should hold only {'numbers' if numbers >= times else 'dates'}, but "
-            f"has {stray}. If that means a missing value, list it in --null-values; if the "
-            "column holds categories, list it in --categorical."
-        )
-    if strays or not (numbers or times or forced == "numeric"):
+    if summary.word is not None and forced != "categorical":
+        _refuse_open_dates(name, summary)
+    if strays := summary.words + min(numbers, times):
+        _judge_strays(name, summary, forced, strays)
         return "text"
     if times:
         return "text" if forced == "categorical" else "timestamp" if summary.clocks else "date"
-    return "float" if summary.fractions else "integer"
+    if not numbers and forced != "numeric":
+        return "text"
+    # 12.0 and 1.2e1 are ways to write 12.
+    lows = summary.numbers.lows
+    whole = not summary.numbers.shift and ((lows == np.floor(lows)) & (abs(lows) < 2.0**53)).all()
+    return "float" if summary.fractions and not whole else "integer"
+
+
+def _refuse_open_dates(name: str, summary: Summary) -> None:
+    """Dates that can be read in two ways were counted as words."""
+    assert summary.times is not None
+    word = pa.array([summary.word])
+    if not in_either_order(word)[0]:
+        return
+    if (listed := summary.vocabulary) is not None and listed.texts is not None:
+        dates = summary.times.counts.sum() + listed.counts[in_either_order(listed.texts)].sum()
+        if 2 * dates < listed.counts.sum():
+            return
+    require_date_order(name, word)
+
+
+def _judge_strays(name: str, summary: Summary, forced: Kind | None, strays: int) -> None:
+    """Refuse, or warn of, words in a column that is mostly numbers or dates."""
+    assert summary.numbers is not None and summary.times is not None
+    most = max(summary.numbers, summary.times, key=lambda histogram: histogram.counts.sum())
+    rows, distinct = most.counts.sum(), len(most.keys)
+    padded = re.fullmatch(r"0\d+", summary.word or "")  # such as postal codes, which are text
+    if forced == "categorical" or (forced is None and (padded or distinct <= FEW_INTEGERS)):
+        return
+    things = "numbers" if most is summary.numbers else "dates"
+    stray = f"the text {summary.word!r}" if summary.word else "both numbers and dates"
+    advice = (
+        "If that means a missing value, list it in --null-values; if the column holds categories, "
+        "list it in --categorical."
+    )
+    if forced == "numeric" or strays <= max(1, _STRAY_SHARE * rows):
+        raise UserError(f"Column {name!r} should hold only {things}, but has {stray}. {advice}")
+    if strays < rows:
+        log.warning(f"column {name!r} is mostly {things}, but has {stray}, so it is text. {advice}")
 
 
 def is_identifier(summary: Summary) -> bool:
@@ -73,15 +111,15 @@ def with_values(column: Column, summary: Summary, copies: int, parse: Spelling |
     """A categorical column with its values in the order of their type."""
     assert summary.vocabulary is not None and summary.vocabulary.texts is not None
     texts, counts = summary.vocabulary.texts, summary.vocabulary.counts
+    if column.type == "text" and parse is not None:
+        if matches(texts, "(?i)^(true|false)$").all():
+            texts, counts = _merged(_first_spellings(texts), counts)
+        warn_of_twins(column.name, texts)
     keys = {"text": texts}
     if column.type in ("integer", "float"):
-        if parse is not None:  # one value for all spellings of a number
-            numbers = read_numbers(texts, parse)
-            long = pa.array((np.abs(numbers) >= 2.0**53) & (column.type == "integer"))
-            merged = Vocabulary.of(pc.if_else(long, texts, as_text(pa.array(numbers))), counts)
-            assert merged.texts is not None and not markers(merged.texts).any()
-            texts, counts = merged.texts, merged.counts
-            if np.nanmax(np.abs(numbers)) >= 2.0**63 and column.type == "integer":
+        if parse is not None:
+            texts, counts = _merged(number_texts(texts, parse), counts)
+            if column.type == "integer" and not _fit_integers(texts):
                 column = dataclasses.replace(column, storage="string")
         keys = {"number": texts.cast(pa.float64()), "text": texts}
     order = pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys]).to_numpy()
@@ -90,6 +128,21 @@ def with_values(column: Column, summary: Summary, copies: int, parse: Spelling |
         values=tuple(texts.take(order).to_pylist()),
         counts=np.r_[copies - counts.sum(), counts[order]],
     )
+
+
+def _merged(texts: pa.Array, counts: Ints) -> tuple[pa.Array, Ints]:
+    merged = Vocabulary.of(texts, counts)
+    return merged.texts, merged.counts
+
+
+def _first_spellings(texts: pa.Array) -> pa.Array:
+    """Each text in the letter case that sorts first among those that the column has."""
+    first = {text.lower(): text for text in sorted(texts.to_pylist(), reverse=True)}
+    return pa.array([first[text.lower()] for text in texts.to_pylist()], pa.string())
+
+
+def _fit_integers(texts: pa.Array) -> bool:
+    return bool((np.abs(texts.cast(pa.float64()).to_numpy()) < 2.0**63).all())
 
 
 def with_edges(column: Column, summary: Summary, copies: int, max_bins: int | None) -> Column:

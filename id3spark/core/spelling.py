@@ -1,22 +1,30 @@
-"""Numbers, times and truth values as text files write them."""
+"""Numbers, times and missing values as text files write them."""
 
+import contextlib
+import unicodedata
 from dataclasses import dataclass
+from typing import Literal
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from id3spark.core.arrays import Bools, Floats
+from id3spark.core.times import parse_times
 
 DAY = 86_400e6  # microseconds
 # Stand for a missing value in a column that is otherwise all numbers or all times.
-MARKERS = ("", "?", "na", "n/a", "#n/a", "nan", "null", "none", "-", ".")
+MARKERS = (
+    *("", "?", "-", "--", ".", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "none", "\\n"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+)
 _NUMBER = r"^[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?$|^[+-]?(?i:inf|infinity)$"
-_DATE = r"^\d{4}-\d\d-\d\d"
+_PROBE = 16
 
 
 @dataclass(frozen=True)
 class Spelling:
+    """With `day_first` None, a date such as 01/02/2024 is not read."""
+
     decimal: str = "."
     day_first: bool | None = None
 
@@ -26,25 +34,65 @@ def matches(texts: pa.Array, pattern: str) -> Bools:
 
 
 def markers(texts: pa.Array) -> Bools:
-    return pc.is_in(pc.utf8_lower(texts), pa.array(MARKERS)).to_numpy(False)
+    return pc.is_in(pc.ascii_lower(texts), pa.array(MARKERS)).to_numpy(False)
+
+
+def tidy(texts: pa.Array) -> pa.Array:
+    """Cells without the differences that nobody can see. One of only spaces becomes null."""
+    trimmed = pc.utf8_trim_whitespace(texts)
+    if pc.min(pc.binary_length(trimmed)).as_py() == 0:
+        trimmed = pc.if_else(pc.utf8_is_space(texts), None, trimmed)
+    if _is_ascii(trimmed):
+        return trimmed
+    trimmed = pc.replace_substring(trimmed, "\u00a0", " ")
+    return _normalised(trimmed, r"[\p{M}\x{1160}-\x{11FF}]", "NFC")
+
+
+def _is_ascii(texts: pa.Array) -> bool:
+    return pc.all(pc.string_is_ascii(texts), min_count=0).as_py()
+
+
+def _normalised(texts: pa.Array, pattern: str, form: Literal["NFC", "NFKC"]) -> pa.Array:
+    """Only the texts that match go through Python."""
+    chosen = matches(texts, pattern)
+    changed = [unicodedata.normalize(form, text) for text in texts.filter(chosen).to_pylist()]
+    return pc.replace_with_mask(texts, pa.array(chosen), pa.array(changed, texts.type))
+
+
+def plain_numbers(texts: pa.Array, spelling: Spelling) -> pa.Array:
+    """Each number with a decimal point and no marks between thousands; null for other text."""
+    if not _is_ascii(texts):
+        texts = _normalised(texts, r"[\x{FF0B}-\x{FF19}\x{A0}\x{2009}\x{202F}]", "NFKC")
+        texts = pc.replace_substring(pc.replace_substring(texts, "\u2212", "-"), "’", "'")
+    between = "[. ']" if spelling.decimal == "," else "[, ']"
+    grouped = matches(texts, rf"^[+-]?[1-9]\d{{0,2}}({between}\d{{3}})+(\{spelling.decimal}\d*)?$")
+    if grouped.any():
+        joined = pc.replace_substring_regex(texts.filter(grouped), between, "")
+        texts = pc.replace_with_mask(texts, pa.array(grouped), joined)
+    if spelling.decimal == ",":
+        pointed = pc.match_substring(texts, ".")
+        texts = pc.if_else(pointed, None, pc.replace_substring(texts, ",", "."))
+    return pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, None)
 
 
 def read_numbers(texts: pa.Array, spelling: Spelling) -> Floats:
     """NaN where a text is no number. One with a leading zero, such as `007`, is none."""
-    if spelling.decimal != ".":
-        texts = pc.replace_substring(texts, spelling.decimal, ".")
-    numbers = pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, None)
-    return numbers.cast(pa.float64()).to_numpy(False)
+    start = pc.match_substring_regex(texts[:_PROBE], _NUMBER)
+    if spelling.decimal == "." and pc.all(start).as_py():
+        # Most columns are plain throughout, and a cast is several times faster than the patterns.
+        with contextlib.suppress(pa.ArrowInvalid):
+            numbers = texts.cast(pa.float64()).to_numpy(False)
+            zeros = pc.starts_with(pc.ascii_ltrim(texts, "+-"), "0")
+            if not matches(texts.filter(zeros), r"^[+-]?0\d").any():
+                return numbers
+    return plain_numbers(texts, spelling).cast(pa.float64()).to_numpy(False)
 
 
 def whole_numbers(texts: pa.Array) -> Bools:
     """Which texts are written as integers."""
-    return matches(texts, r"^[+-]?\d+$")
+    return pc.ascii_is_decimal(pc.ascii_ltrim(texts, "+-")).fill_null(False).to_numpy(False)
 
 
 def read_times(texts: pa.Array, spelling: Spelling) -> Floats:
     """Microseconds since 1970 in UTC; NaN where a text is no date or time."""
-    result = np.full(len(texts), np.nan)
-    timed = np.flatnonzero(matches(texts, _DATE + r"([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?$"))
-    result[timed] = texts.take(timed).cast(pa.timestamp("us")).cast(pa.int64()).to_numpy()
-    return result
+    return parse_times(texts, spelling.day_first)

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -10,13 +11,25 @@ import pyarrow.compute as pc
 
 from id3spark.core.arrays import Bools, Floats, Ints
 from id3spark.core.columns import MISSING, Column, Type
-from id3spark.core.spelling import DAY, Spelling, markers, read_numbers, read_times
+from id3spark.core.spelling import (
+    DAY,
+    MARKERS,
+    Spelling,
+    markers,
+    plain_numbers,
+    read_numbers,
+    read_times,
+    tidy,
+)
+from id3spark.core.times import in_either_order
 from id3spark.errors import UserError
 
 TIMES = ("date", "timestamp")
+_TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
-class Cells(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Cells:
     """A column as `values[index]`, so that each distinct value is read once. Null is missing."""
 
     values: pa.Array
@@ -43,8 +56,7 @@ class Cells(NamedTuple):
         if kind == "text":
             array = array.cast(pa.string())
             if spelling is not None:
-                array = pc.utf8_trim_whitespace(array)
-                nulls = ["", *nulls]
+                array = tidy(array)
         if nulls:
             array = pc.if_else(pc.is_in(as_text(array), pa.array(nulls)), None, array)
         return Cells(array, index)
@@ -101,7 +113,10 @@ def as_numbers(
         read = read_times if wanted in TIMES else read_numbers
         numbers = read(values, spelling or Spelling())
         unread = np.isnan(numbers) & values.is_valid().to_numpy(False)
-        unread[unread] = ~markers(values.filter(unread))
+        if unread.any():
+            unread[unread] = ~markers(values.filter(unread))
+            if wanted in TIMES:
+                require_date_order(name, values.filter(unread))
     elif kind is None or (kind in TIMES) != (wanted in TIMES):
         raise UserError(f"Column {name!r} holds {values.type}, and the model needs a {wanted}.")
     elif kind == "date":
@@ -109,6 +124,14 @@ def as_numbers(
     else:
         numbers = _floats(_microseconds(values) if kind == "timestamp" else values)
     return (np.floor(numbers / DAY) if wanted == "date" else numbers), unread
+
+
+def require_date_order(name: str, unread: pa.Array) -> None:
+    if text := pc.min(unread.filter(in_either_order(unread))).as_py():
+        raise UserError(
+            f"Column {name!r} has the date {text!r}, which can be read in two ways. Write the year "
+            "first, or, for a CSV file, give --date-order day-first or --date-order month-first."
+        )
 
 
 def _floats(values: pa.Array) -> Floats:
@@ -133,32 +156,56 @@ class Categories:
         if type_of(values.type) is None:
             raise UserError(f"Column {column.name!r} holds {values.type}, not single values.")
         texts = as_text(values)
+        # A value of another type is written by `as_text`, not as its file would write it.
+        spelling = spelling if type_of(values.type) == "text" else None
         codes = pc.index_in(texts, self._values).fill_null(column.size - 1).to_numpy() + 1
+        if column.type == "float" and spelling and spelling.decimal != ".":
+            codes[:] = column.size  # there, 1.234 is above a thousand
         codes[texts.is_null().to_numpy(False)] = MISSING
         if len(others := np.flatnonzero(codes == column.size)):
             texts = texts.take(others)
-            known = _meanings(self._values, Spelling()).to_pylist()
-            # A meaning that two values share, as "1" and "1.0" may, leads to neither.
-            by_meaning: dict[str | None, int] = {}
-            for code, meaning in enumerate(known, 1):
-                by_meaning[meaning] = column.size if meaning in by_meaning else code
-            by_meaning[None] = column.size
-            typed = type_of(values.type) != "text" or spelling is None
-            meanings = _meanings(texts, Spelling() if typed or spelling is None else spelling)
-            codes[others] = [by_meaning.get(text, column.size) for text in meanings.to_pylist()]
+            known, their_codes = self._by_meaning
+            found = pc.index_in(_meanings(texts, spelling, self._two_valued), known)
+            codes[others] = their_codes[found.fill_null(len(known)).to_numpy()]
             if column.type != "text":
                 codes[others[markers(texts)]] = MISSING
         return codes
 
+    @cached_property
+    def _two_valued(self) -> bool:
+        return all(value.lower() in (*_TRUTH, "0", "1", *MARKERS) for value in self._column.values)
 
-def _meanings(texts: pa.Array, spelling: Spelling) -> pa.Array:
-    """One text for all spellings of a number, a time or a truth value; null for other text."""
-    numbers, times = read_numbers(texts, spelling), read_times(texts, spelling)
-    exact = pa.array(np.where(np.abs(numbers) < 2.0**53, numbers, np.nan))
-    lower = pc.utf8_lower(texts)
-    truth = pc.if_else(pc.is_in(lower, pa.array(["true", "false"])), lower, None)
-    moments = pc.binary_join_element_wise("@", as_text(pa.array(times)), "")
-    return pc.coalesce(as_text(exact), moments, truth)
+    @cached_property
+    def _by_meaning(self) -> tuple[pa.Array, Ints]:
+        """The meanings of the column's values, and the code of each, then the code for none.
+
+        A meaning that two values share, as "1" and "1.0" may, leads to neither.
+        """
+        meanings = _meanings(pc.coalesce(tidy(self._values), self._values), None, self._two_valued)
+        coded = meanings.dictionary_encode()
+        index = coded.indices.to_numpy()
+        alone = np.bincount(index)[index] == 1
+        codes = np.full(len(coded.dictionary) + 1, self._column.size)
+        codes[index[alone]] = np.flatnonzero(alone) + 1
+        return coded.dictionary, codes
+
+
+def number_texts(texts: pa.Array, spelling: Spelling) -> pa.Array:
+    """The one text of each number, with all digits of a long integer. Null for other text."""
+    plain = pc.ascii_ltrim(plain_numbers(texts, spelling), "+")
+    long = pc.match_substring_regex(plain, r"^-?\d{16,}$")
+    return pc.if_else(long, plain, as_text(plain.cast(pa.float64())))
+
+
+def _meanings(texts: pa.Array, spelling: Spelling | None, two_valued: bool) -> pa.Array:
+    """One text for all spellings of a number or a time, and of a truth value if `two_valued`."""
+    spelling = spelling or Spelling()
+    moments = pc.binary_join_element_wise("\0", as_text(pa.array(read_times(texts, spelling))), "")
+    meanings = [number_texts(texts, spelling), moments]
+    if two_valued:
+        place = pc.index_in(pc.ascii_lower(texts), pa.array(_TRUTH.keys()))
+        meanings.append(pa.array(_TRUTH.values()).take(place))
+    return pc.coalesce(*meanings, texts)
 
 
 def storage_of(arrow: pa.DataType) -> str:

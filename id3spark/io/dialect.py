@@ -18,7 +18,7 @@ from id3spark.io.marks import settle_spelling
 from id3spark.io.records import read_rows
 from id3spark.io.source import Source
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("id3spark")
 
 SAMPLE_BYTES = 1 << 20
 MOST_COLUMNS = 20_000

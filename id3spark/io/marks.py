@@ -22,9 +22,10 @@ def _decimal(mark: str, group: str) -> re.Pattern[str]:
 _POINT, _COMMA = _decimal(".", ","), _decimal(",", ".")
 _EITHER = {mark: _cell(rf"[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}") for mark in ".,"}
 _ABOVE_12 = r"(?:1[3-9]|2\d|3[01])"
-_YEAR_AND_TIME = r"(?:\d\d){1,2}(?:[ T][^\0]*)?"
-_DAY_FIRST = _cell(rf"{_ABOVE_12}[/-]\d\d?[/-]{_YEAR_AND_TIME}")
-_MONTH_FIRST = _cell(rf"\d\d?[/-]{_ABOVE_12}[/-]{_YEAR_AND_TIME}")
+_MONTH = r"(?:0?[1-9]|1[0-2])"
+_YEAR_AND_TIME = r"(?:/\d\d|[/-]\d{4})(?:[ T,][^\0]*)?"
+_DAY_FIRST = _cell(rf"{_ABOVE_12}[/-]{_MONTH}{_YEAR_AND_TIME}")
+_MONTH_FIRST = _cell(rf"{_MONTH}[/-]{_ABOVE_12}{_YEAR_AND_TIME}")
 
 
 def settle_spelling(file: str, cells: Iterable[str], delimiter: str, source: Source) -> Spelling:

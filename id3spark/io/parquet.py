@@ -14,7 +14,7 @@ from id3spark.errors import UserError
 from id3spark.io.files import Listing
 from id3spark.io.pieces import BATCH_ROWS, Chain, Fitted, merged_schema, plain_type, with_partitions
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("id3spark")
 
 _PIECE_ROWS = (50_000, 4_000_000)
 _SECONDS_TO_1900 = -2_208_988_800

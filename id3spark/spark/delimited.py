@@ -101,8 +101,8 @@ class _PartReader:
     ) -> Iterator[pa.RecordBatch]:
         dialect: Dialect | None = self.first
         if start == 0:
-            chunks = itertools.islice(read_chunks(copy, SAMPLE_BYTES), 2)
-            dialect = settle(file, chunks, self.source, like=self.first)
+            samples = itertools.islice(read_chunks(copy, SAMPLE_BYTES), 2)
+            dialect = settle(file, samples, self.source, like=self.first)
         if dialect is None:
             return
         if not last and dataclasses.replace(dialect, top_lines=self.first.top_lines) != self.first:
