@@ -1,6 +1,7 @@
 """The settings that say where a table is and how it is written. Nothing heavy is imported."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from id3spark.errors import UserError
@@ -87,9 +88,13 @@ class Source(Options):
 
     @property
     def reader_options(self) -> dict[str, str]:
-        """The list is split at commas, so an item without `=` continues the value before it."""
-        pairs = re.split(r",(?=[^,]*=)", ",".join(self.input_options))
-        return dict(pair.split("=", 1) for pair in pairs if pair)
+        return key_values(self.input_options)
+
+
+def key_values(items: Sequence[str]) -> dict[str, str]:
+    """A list is split at commas, so an item without `=` continues the value before it."""
+    pairs = re.split(r",(?=[^,]*=)", ",".join(items))
+    return dict(pair.split("=", 1) for pair in pairs if pair)
 
 
 def _is_mark(text: str | None) -> bool:
