@@ -28,7 +28,7 @@ log = logging.getLogger("id3spark")
 MAX_CLASSES = 2000
 MAX_WEIGHT = 1e12
 SURVEY, CHUNK = 0, 1  # the keys of the first pass's items
-_CHUNK_CELLS, _CHUNK_ROWS = 8 << 20, (8192, 1 << 18)
+_CHUNK_CELLS, _CHUNK_ROWS = 4 << 20, (8192, 1 << 18)
 
 
 class Chunk(NamedTuple):

@@ -1,0 +1,218 @@
+"""The learner's `Dataset` on a DataFrame of (key, cell), with only what Spark Connect also has."""
+
+import io
+import pickle
+import re
+import tempfile
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from py4j.protocol import Py4JJavaError
+from pyspark import StorageLevel
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from id3spark.core.dataset import Dataset, Item, Task
+from id3spark.errors import UserError
+
+_SCHEMA = "key int, place int, cell binary"  # `place` hashes to the partition that `key` names
+_SPOOL_BYTES = 64 << 20
+Reader = Callable[[pa.RecordBatch], Iterable[Item]]
+
+
+@dataclass(frozen=True)
+class Cluster:
+    spark: SparkSession
+    scratch: str | None = None
+
+    @cached_property
+    def parallelism(self) -> int:
+        # A range has one partition for each task that can run at once.
+        return self.spark.range(1 << 16).select(F.spark_partition_id()).tail(1)[0][0] + 1
+
+
+def _read_cells(batch: pa.RecordBatch) -> Iterator[Item]:
+    for key, cell in zip(batch["key"].to_pylist(), batch["cell"], strict=True):
+        yield key, pickle.loads(cell.as_buffer())
+
+
+@dataclass(frozen=True)
+class SparkDataset(Dataset):
+    """`read` turns the frame's batches into items. Tasks in a row share one Python stage."""
+
+    cluster: Cluster
+    frame: DataFrame
+    read: Reader = field(default=_read_cells)
+    tasks: tuple[Task, ...] = ()
+
+    @property
+    def parallelism(self) -> int:
+        return self.cluster.parallelism
+
+    def map(self, task: Task) -> Dataset:
+        return replace(self, tasks=(*self.tasks, task))
+
+    def only(self, key: int) -> Dataset:
+        return SparkDataset(self.cluster, self._cells().where(f"key = {key}"))
+
+    def shuffle(self, partitions: int) -> Dataset:
+        return SparkDataset(self.cluster, self._cells(partitions).repartition(partitions, "place"))
+
+    def coalesce(self, partitions: int) -> Dataset:
+        return replace(self, frame=self.frame.coalesce(partitions))
+
+    @contextmanager
+    def cached(self) -> Iterator[Dataset]:
+        frame = self._cells()
+        keep = (
+            _in_scratch(frame, self.cluster.scratch) if self.cluster.scratch else _persisted(frame)
+        )
+        with keep as kept:
+            yield SparkDataset(self.cluster, kept)
+
+    def collect(self, job: str) -> list[Item]:
+        with named_job(self.cluster.spark, job):
+            table = self._cells().toArrow()
+        return [item for batch in table.to_batches() for item in _read_cells(batch)]
+
+    def _cells(self, partitions: int | None = None) -> DataFrame:
+        if not self.tasks and self.read is _read_cells and partitions is None:
+            return self.frame
+        stage = _Stage(self.read, self.tasks, partitions, uuid.uuid4().hex)
+        return self.frame.mapInArrow(stage.run, _SCHEMA)  # type: ignore[arg-type]
+
+
+@contextmanager
+def named_job(spark: SparkSession, name: str) -> Iterator[None]:
+    """Name the jobs in Spark's UI, and let a task's `UserError` come out as itself."""
+    context = getattr(spark, "_sc", None) if "connect" not in type(spark).__module__ else None
+    if context is not None:
+        before = context.getLocalProperty("spark.job.description")
+        context.setJobDescription(f"id3spark: {name}")
+    try:
+        yield
+    except (PySparkException, Py4JJavaError) as error:
+        if mistake := re.search(r"^\s*id3spark\.errors\.UserError: (.*)", str(error), re.MULTILINE):
+            raise UserError(mistake[1]) from None
+        raise
+    finally:
+        if context is not None:
+            context.setLocalProperty("spark.job.description", before)
+
+
+@contextmanager
+def _persisted(frame: DataFrame) -> Iterator[DataFrame]:
+    try:
+        frame.persist(StorageLevel.MEMORY_AND_DISK_DESER)
+    except PySparkException as error:
+        raise UserError(
+            "Spark refuses to cache here. Name a directory for the encoded rows with --scratch."
+        ) from error
+    try:
+        yield frame
+    finally:
+        with suppress(PySparkException, Py4JJavaError):  # a dead session holds nothing
+            frame.unpersist()
+
+
+@contextmanager
+def _in_scratch(frame: DataFrame, scratch: str) -> Iterator[DataFrame]:
+    spark, path = frame.sparkSession, f"{scratch.rstrip('/')}/id3spark-{uuid.uuid4().hex}"
+    try:
+        with named_job(spark, "write to the scratch directory"):
+            frame.write.options(**_SCRATCH_OPTIONS).parquet(path)
+        yield spark.read.schema(_SCHEMA).parquet(path)
+    finally:
+        spark.range(0).write.mode("overwrite").parquet(path)
+
+
+# Cells are megabytes long, so a row group must be allowed to end after any of them.
+_SCRATCH_OPTIONS = {
+    "parquet.block.size": str(32 << 20),
+    "parquet.page.size.row.check.min": "1",
+    "parquet.page.size.row.check.max": "1",
+    "parquet.enable.dictionary": "false",
+}
+
+
+@dataclass(frozen=True)
+class _Stage:
+    read: Reader
+    tasks: tuple[Task, ...]
+    partitions: int | None
+    nonce: str  # keeps two fits on one frame from sharing, and then releasing, one cache entry
+
+    def run(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        """Nothing is sent while input still arrives: large cells going both ways at once can fill
+        the socket and stall the task for good. Until then they wait in memory or in a file."""
+        ahead = next(batches, None)
+
+        def arriving() -> Iterator[Item]:
+            nonlocal ahead
+            while (batch := ahead) is not None:
+                ahead = next(batches, None)
+                yield from self.read(batch)
+
+        items: Iterable[Item] = arriving()
+        for task in self.tasks:
+            items = task(iter(items))
+        with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool:
+            waiting = []
+            for key, value in items:
+                cell = _dumps(value)
+                if ahead is None:
+                    yield self._row(key, cell)
+                else:
+                    waiting.append((key, spool.write(cell)))
+            for _ in batches:
+                pass
+            spool.seek(0)
+            for key, size in waiting:
+                yield self._row(key, spool.read(size))
+
+    def _row(self, key: int, cell: bytes | memoryview) -> pa.RecordBatch:
+        place = _places(self.partitions)[key] if self.partitions else 0
+        bounds = pa.py_buffer(np.array([0, len(cell)], np.int32))
+        cells = pa.Array.from_buffers(pa.binary(), 1, [None, bounds, pa.py_buffer(cell)])
+        numbers = [pa.array([number], pa.int32()) for number in (key, place)]
+        return pa.record_batch([*numbers, cells], ["key", "place", "cell"])
+
+
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, pa.Array) and value.get_total_buffer_size() > 1.1 * value.nbytes + 64:
+            return pa.concat_arrays([value]).__reduce__()  # a slice would bring all its parent
+        return NotImplemented
+
+
+def _dumps(value: Any) -> memoryview:
+    buffer = io.BytesIO()
+    _Pickler(buffer, pickle.HIGHEST_PROTOCOL).dump(value)
+    return buffer.getbuffer()
+
+
+@cache
+def _places(partitions: int) -> list[int]:
+    """For each partition, an integer that Spark's hash, Murmur3 with seed 42, sends there.
+
+    Hashing the keys themselves would leave some tasks two keys and others none. Only that balance
+    rests on this: equal keys meet in any case.
+    """
+
+    def rotated(numbers: Any, bits: int) -> Any:
+        return numbers << bits | numbers >> (32 - bits)
+
+    hashed = rotated(np.arange(32 * partitions + 64, dtype=np.uint32) * 0xCC9E2D51, 15) * 0x1B873593
+    hashed = (rotated(hashed ^ 42, 13) * 5 + 0xE6546B64) ^ 4
+    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
+        hashed = (hashed ^ hashed >> shift) * np.uint32(factor)
+    places = np.arange(partitions)
+    places[(hashed ^ hashed >> 16).view(np.int32) % partitions] = np.arange(len(hashed))
+    return places.tolist()
