@@ -4,8 +4,10 @@ Text columns cross joined into one binary value, and other columns as one array 
 more than twice as fast as the columns on their own.
 """
 
+import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +23,10 @@ from id3spark.errors import UserError
 _END, _NULL = b"\xff", b"\xfe\xfe"
 _PACK = 64  # columns in one expression: few enough for Spark to compile it
 _TEXT = (T.StringType, T.CharType, T.VarcharType, T.NullType)
+# Newer releases want the zone of instants to be named, and older ones have no such parameter.
+_IN_UTC: dict[str, Any] = (
+    {"timezone": "UTC"} if "timezone" in inspect.signature(to_arrow_type).parameters else {}
+)
 
 
 def column(name: str) -> Column:
@@ -33,7 +39,7 @@ def arrow_schema(schema: T.StructType) -> pa.Schema:
 
     def arrow(kind: T.DataType) -> pa.DataType:
         try:
-            return pa.string() if isinstance(kind, _TEXT) else to_arrow_type(kind)
+            return pa.string() if isinstance(kind, _TEXT) else to_arrow_type(kind, **_IN_UTC)
         except TypeError:
             return pa.binary()
 
