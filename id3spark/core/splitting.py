@@ -113,7 +113,7 @@ class Splitter:
             feature,
             gain * step * step,
             rivals,
-            (rival_gains * step * step).astype(np.float32),
+            (rival_gains * step * step).clip(max=np.finfo(np.float32).max).astype(np.float32),
             counts.rows,
             np.diff(ends),
             *(array[:filled].copy() for array in won),

@@ -1,0 +1,70 @@
+"""Short ways to train, and plain views of a tree to compare."""
+
+import numpy as np
+import pyarrow as pa
+
+from id3spark.core.predicting import Predictor
+from id3spark.core.table import LocalTable
+from id3spark.core.training import train
+from id3spark.settings import Execution, Settings
+
+
+def fit(columns, partitions=1, execution=None, store=None, **settings):
+    table = pa.table(columns)
+    parts = [table.take(rows) for rows in np.array_split(np.arange(len(table)), partitions)]
+    pieces = [lambda names, part=part: part.select(names).to_batches() for part in parts]
+    local = LocalTable(table.schema, pieces)
+    return train(local, Settings(**settings), Execution(**(execution or {})), store)
+
+
+def predict(model, columns):
+    table, predictor = pa.table(columns), Predictor(model)
+    codes = predictor.encode([table[column.name] for column in predictor.columns], len(table))
+    prediction = predictor.predict(codes)
+    return predictor.labels(prediction).to_pylist(), prediction
+
+
+def leaves(model):
+    """{((feature, value), ...): class} of a multiway tree; a missing value is None."""
+    [tree] = model.trees
+    winners = model.winners(tree)
+
+    def condition(node):
+        column = model.features[tree.feature[tree.parent[node]]]
+        return column.name, (None, *column.values)[tree.codes[node][0]]
+
+    return {
+        tuple(map(condition, tree.path(leaf))): model.label.values[winners[leaf]]
+        for leaf in tree.leaves
+    }
+
+
+def assert_same_trees(one, other):
+    assert one.label.values == other.label.values
+    for a, b in zip(one.features, other.features, strict=True):
+        assert (a.name, a.kind, a.values) == (b.name, b.kind, b.values)
+        np.testing.assert_array_equal(a.edges, b.edges)
+    for a, b in zip(one.trees, other.trees, strict=True):
+        for name in ("parent", "feature", "threshold", "counts", "mean", "gain", "rivals"):
+            np.testing.assert_array_equal(getattr(a, name), getattr(b, name), name)
+        np.testing.assert_array_equal(a.codes.starts, b.codes.starts)
+        np.testing.assert_array_equal(a.codes.items, b.codes.items)
+
+
+def mixed_table(rows, seed=0, classes=3):
+    """Text, floats and integers, some missing, with a label that depends on them, and noise."""
+    random = np.random.default_rng(seed)
+    city, size = random.integers(12, size=rows), random.normal(size=rows)
+    age, flag = random.integers(80, size=rows), random.random(rows) < 0.3
+    signal = city % 3 + (size > 0.3) + (age > 50) * flag + (random.random(rows) < 0.1)
+    return pa.table(
+        {
+            "city": pa.array([f"city {code}" for code in city], mask=random.random(rows) < 0.05),
+            "size": pa.array(size, mask=random.random(rows) < 0.05),
+            "age": age,
+            "flag": flag,
+            "amount": signal * 10 + size,
+            "weight": random.random(rows) * 3 + 0.01,
+            "label": [f"class {code % classes}" for code in signal],
+        }
+    )
