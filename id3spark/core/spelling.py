@@ -1,12 +1,16 @@
 """Numbers, times and missing values as text files write them."""
 
 import contextlib
+import functools
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from id3spark.core.arrays import Bools, Floats
 from id3spark.core.times import parse_times
@@ -17,8 +21,10 @@ MARKERS = (
     *("", "?", "-", "--", ".", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "none", "\\n"),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 )
-_NUMBER = r"^[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?$|^[+-]?(?i:inf|infinity)$"
+_NUMBER = r"^[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?$|^[+-]?(?i:inf|infinity)$"
 _PROBE = 16
+_SHORT, _MOST_REMEMBERED = 64, 10_000
+_Reading = Callable[..., NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -27,18 +33,45 @@ class Spelling:
 
     decimal: str = "."
     day_first: bool | None = None
+    padded: bool = False  # whether 007 is a number, as it is in a column known to be numeric
+
+
+def _remembered(dtype: type) -> Callable[[_Reading], _Reading]:
+    """Keep what was read from short arrays: in a wide table, each call costs more than its work."""
+
+    def decorate(read: _Reading) -> _Reading:
+        known: dict[tuple[Any, ...], Any] = {}
+
+        @functools.wraps(read)
+        def remembering(texts: pa.Array, *rest: Any) -> NDArray[Any]:
+            if len(texts) > _SHORT:
+                return read(texts, *rest)
+            keys = [(text, *rest) for text in texts.to_pylist()]
+            if all(key in known for key in keys):
+                return np.array([known[key] for key in keys], dtype)
+            found = read(texts, *rest)
+            if len(known) < _MOST_REMEMBERED and texts.nbytes < _SHORT * 100:
+                known.update(zip(keys, found.tolist(), strict=True))
+            return found
+
+        return remembering
+
+    return decorate
 
 
 def matches(texts: pa.Array, pattern: str) -> Bools:
     return pc.match_substring_regex(texts, pattern).fill_null(False).to_numpy(False)
 
 
+@_remembered(bool)
 def markers(texts: pa.Array) -> Bools:
     return pc.is_in(pc.ascii_lower(texts), pa.array(MARKERS)).to_numpy(False)
 
 
 def tidy(texts: pa.Array) -> pa.Array:
     """Cells without the differences that nobody can see. One of only spaces becomes null."""
+    if len(texts) <= _SHORT and all(t.isascii() and t == t.strip() for t in texts.to_pylist() if t):
+        return texts
     trimmed = pc.utf8_trim_whitespace(texts)
     if pc.min(pc.binary_length(trimmed)).as_py() == 0:
         trimmed = pc.if_else(pc.utf8_is_space(texts), None, trimmed)
@@ -72,27 +105,38 @@ def plain_numbers(texts: pa.Array, spelling: Spelling) -> pa.Array:
     if spelling.decimal == ",":
         pointed = pc.match_substring(texts, ".")
         texts = pc.if_else(pointed, None, pc.replace_substring(texts, ",", "."))
-    return pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, None)
+    number = pc.match_substring_regex(texts, _NUMBER)
+    return pc.if_else(pc.and_not(number, _zero_padded(texts, spelling)), texts, None)
 
 
+def _zero_padded(texts: pa.Array, spelling: Spelling) -> Bools:
+    """Which texts have a leading zero that makes them text."""
+    padded = np.zeros(len(texts), bool)
+    if not spelling.padded:
+        zeros = pc.starts_with(pc.ascii_ltrim(texts, "+-"), "0").fill_null(False)
+        padded[zeros.to_numpy(False)] = matches(texts.filter(zeros), r"^[+-]?0\d")
+    return padded
+
+
+@_remembered(float)
 def read_numbers(texts: pa.Array, spelling: Spelling) -> Floats:
-    """NaN where a text is no number. One with a leading zero, such as `007`, is none."""
+    """NaN where a text is no number."""
     start = pc.match_substring_regex(texts[:_PROBE], _NUMBER)
     if spelling.decimal == "." and pc.all(start).as_py():
         # Most columns are plain throughout, and a cast is several times faster than the patterns.
         with contextlib.suppress(pa.ArrowInvalid):
             numbers = texts.cast(pa.float64()).to_numpy(False)
-            zeros = pc.starts_with(pc.ascii_ltrim(texts, "+-"), "0")
-            if not matches(texts.filter(zeros), r"^[+-]?0\d").any():
-                return numbers
+            return np.where(_zero_padded(texts, spelling), np.nan, numbers)
     return plain_numbers(texts, spelling).cast(pa.float64()).to_numpy(False)
 
 
+@_remembered(bool)
 def whole_numbers(texts: pa.Array) -> Bools:
     """Which texts are written as integers."""
     return pc.ascii_is_decimal(pc.ascii_ltrim(texts, "+-")).fill_null(False).to_numpy(False)
 
 
+@_remembered(float)
 def read_times(texts: pa.Array, spelling: Spelling) -> Floats:
     """Microseconds since 1970 in UTC; NaN where a text is no date or time."""
     return parse_times(texts, spelling.day_first)

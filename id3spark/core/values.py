@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -111,7 +111,7 @@ def as_numbers(
     kind, unread = type_of(values.type), None
     if kind == "text":
         read = read_times if wanted in TIMES else read_numbers
-        numbers = read(values, spelling or Spelling())
+        numbers = read(values, replace(spelling or Spelling(), padded=True))
         unread = np.isnan(numbers) & values.is_valid().to_numpy(False)
         if unread.any():
             unread[unread] = ~markers(values.filter(unread))

@@ -19,7 +19,7 @@ from id3spark.io.records import Grammar, count_lines, read_rows
 from id3spark.io.streams import read_chunks
 
 MOST_CELL_BYTES = 1 << 20
-BLOCK_BYTES = 8 << 20  # also the longest row that is sure to be read
+BLOCK_BYTES = 4 << 20  # also the longest row that is sure to be read
 _TOTALS = re.compile(r"(?:grand )?totals?:?|sum|summe|gesamt|合计|总计", re.IGNORECASE)
 
 
@@ -161,10 +161,9 @@ def _table(rows: bytes, dialect: Dialect) -> pa.Table:
         raise _first_fault(rows, dialect) from None
     named = len(dialect.names)
     if any(pc.any(_filled(column)).as_py() for column in table.columns[named:]) or any(
-        column.nbytes > MOST_CELL_BYTES
-        and pc.max(pc.binary_length(column)).as_py() > MOST_CELL_BYTES
+        (pc.max(pc.binary_length(column)).as_py() or 0) > MOST_CELL_BYTES
         for column in table.columns
-        if column.null_count < len(column)
+        if column.get_total_buffer_size() > MOST_CELL_BYTES
     ):
         raise _first_fault(rows, dialect)
     return _without_blank_rows(pa.Table.from_arrays(table.columns[:named], dialect.names))

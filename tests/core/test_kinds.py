@@ -114,6 +114,12 @@ def test_types_at_scoring(trained, scored, spelling, expected):
     assert branches(column_of(trained, None), scored, spelling) == expected
 
 
+def test_a_numeric_column_reads_leading_zeros_and_counts_words_as_unseen():
+    column = column_of(NUMBERS)
+    cells = Cells.of(pa.array(["7", "007", "n/a", "seven"]), (), CSV)
+    assert list(Encoder([column]).column(0, cells, CSV)) == [8, 8, 0, column.size]
+
+
 def test_a_date_of_open_order_is_refused_at_scoring():
     with pytest.raises(UserError, match=r"'x' has the date '01/02/2024'.*--date-order"):
         branches(column_of(DAYS), ["01/02/2024"], CSV)

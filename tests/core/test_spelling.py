@@ -32,7 +32,7 @@ POINT, COMMA = Spelling(), Spelling(",")
     ],
 )
 def test_numbers_whatever_stands_beside_them(text, point, comma):
-    for before in ([], ["1"] * 20, ["word"]):
+    for before in ([], ["1"] * 100, ["word"]):
         texts = pa.array([*before, text], pa.string())
         found = [read_numbers(texts, spelling)[-1] for spelling in (POINT, COMMA)]
         np.testing.assert_equal(found, [point, comma])
@@ -67,7 +67,7 @@ def micros(*parts):
     ],
 )
 def test_times_whatever_stands_beside_them(text, expected):
-    for before in ([], ["2000-01-01"] * 20, ["word"]):
+    for before in ([], ["2000-01-01"] * 100, ["word"]):
         found = read_times(pa.array([*before, text], pa.string()), POINT)[-1]
         np.testing.assert_equal(found, expected)
 
