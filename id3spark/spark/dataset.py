@@ -21,6 +21,7 @@ from pyspark.sql import functions as F
 
 from id3spark.core.dataset import Dataset, Item, Task
 from id3spark.errors import UserError
+from id3spark.spark.shipping import ship
 
 _SCHEMA = "key int, place int, cell binary"  # `place` hashes to the partition that `key` names
 _SPOOL_BYTES = 64 << 20
@@ -85,6 +86,7 @@ class SparkDataset(Dataset):
     def _cells(self, partitions: int | None = None) -> DataFrame:
         if not self.tasks and self.read is _read_cells and partitions is None:
             return self.frame
+        ship(self.cluster.spark)
         stage = _Stage(self.read, self.tasks, partitions, uuid.uuid4().hex)
         return self.frame.mapInArrow(stage.run, _SCHEMA)  # type: ignore[arg-type]
 

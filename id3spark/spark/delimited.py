@@ -22,6 +22,7 @@ from id3spark.io.pieces import Fitted, with_partitions
 from id3spark.io.source import Source
 from id3spark.io.streams import read_chunks
 from id3spark.spark.files import head
+from id3spark.spark.shipping import ship
 
 Reader = Callable[[list[str], Iterator[pa.RecordBatch]], Iterable[pa.RecordBatch]]
 
@@ -73,6 +74,7 @@ def _text_frame(parts: DataFrame, schema: pa.Schema, read: Reader) -> DataFrame:
     def task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         return (batch.rename_columns(aliases) for batch in read(names, iter(batches)))
 
+    ship(parts.sparkSession)
     return parts.mapInArrow(task, ", ".join(f"{alias} string" for alias in aliases)).toDF(*names)
 
 
