@@ -1,0 +1,65 @@
+"""How a command is declared.
+
+A command is a module named in `COMMANDS`, with a `COMMAND`. Its flags and TOML keys are the fields
+of its groups of `Options`. The module imports NumPy, Arrow and Spark only inside `run`, because
+`--help` and the check of a settings file load it.
+"""
+
+import importlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from id3spark.options import Option, Options
+
+COMMANDS = {
+    "train": "Learn a tree or a forest from a table.",
+    "score": "Add a model's predictions to a table.",
+    "evaluate": "Compare a model's predictions with a table's labels.",
+    "show": "Print or export a model.",
+    "gains": "Rank a table's columns by what they tell about the label.",
+    "diff": "Compare two models.",
+}
+MISTAKE, LOW_SCORE, TOO_MANY_UNSEEN = 2, 4, 3  # exit statuses
+
+Group = TypeVar("Group", bound=Options)
+
+
+class LimitError(Exception):
+    """A result broke a limit that the user set, and was not published."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Given:
+    """What the flags and the settings file say. `given[Source]` is that group, checked."""
+
+    values: Mapping[str, Any]
+
+    def __getitem__(self, group: type[Group]) -> Group:
+        return group(**{name: self.values.get(name) for name in group.declared()})
+
+
+@dataclass(frozen=True)
+class Command:
+    """`run` prints its result, and raises `UserError` or `LimitError` to fail.
+
+    A group's first docstring line heads its flags in `--help`. Two groups may declare one name;
+    both get its value. A command with `Source` among its groups also takes `--config`.
+    """
+
+    run: Callable[[Given], None]
+    groups: tuple[type[Options], ...]
+    required: tuple[str, ...] = ()
+    positional: tuple[str, ...] = ()  # given in this order without a flag, and required
+
+    @staticmethod
+    def named(name: str) -> "Command":
+        return importlib.import_module(f"id3spark.cli.{name}").COMMAND
+
+    @property
+    def declared(self) -> dict[str, Option]:
+        return {name: o for group in self.groups[::-1] for name, o in group.declared().items()}

@@ -1,0 +1,103 @@
+"""The engine that a command runs on. Spark starts when it is first needed."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from id3spark.errors import UserError
+from id3spark.io.files import local_path
+from id3spark.io.source import Source, key_values
+from id3spark.options import Options, flag, option
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+    from id3spark.core.model import Model
+    from id3spark.core.table import Table
+
+
+@dataclass(frozen=True)
+class Engine(Options):
+    """Where the command runs."""
+
+    engine: str = option(
+        "spark", "text", "Run on Spark, or in this process with no JVM.", choices=("spark", "local")
+    )
+    master: str | None = option(
+        None, "text", "Spark's master URL. Default: spark-submit's, or all cores of this machine."
+    )
+    remote: str | None = option(None, "text", "A Spark Connect server, such as sc://host:15002.")
+    spark_conf: tuple[str, ...] = option(
+        (), "list", "Spark properties, such as spark.driver.memory=8g,spark.ui.enabled=true."
+    )
+    quiet: bool = option(False, "bool", "Print warnings, but no progress.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.master and self.remote:
+            raise UserError("Give --master or --remote, not both.")
+        if self.spark_conf and "=" not in self.spark_conf[0]:
+            raise UserError(f"{flag('spark_conf')} takes KEY=VALUE, not {self.spark_conf[0]!r}.")
+
+
+@dataclass(frozen=True)
+class Input:
+    """An opened table. Without a `header`, only the positions of its columns mean anything."""
+
+    table: "Table"
+    files: tuple[str, ...]
+    header: bool
+
+
+class Runtime:
+    """`with Runtime(given[Engine]) as runtime:` stops the Spark session if it started one."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self._stack = ExitStack()
+
+    def __enter__(self) -> "Runtime":
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._stack.__exit__(*error)
+
+    @cached_property
+    def spark(self) -> "SparkSession | None":
+        """The session, or None on the local engine. It also says which file system a path is on."""
+        if self.engine.engine == "local":
+            return None
+        from id3spark.spark.session import session
+
+        engine = self.engine
+        return self._stack.enter_context(
+            session(engine.master, engine.remote, key_values(engine.spark_conf))
+        )
+
+    def open(self, source: Source, scratch: str | None = None) -> Input:
+        if source.table is None and source.input_format is None:
+            source.path  # noqa: B018 - refuses a missing --input before Spark starts
+        if self.spark is None:
+            from id3spark.io.tables import open_table
+
+            table = open_table(source)
+            return Input(table, table.files, table.header)
+        from id3spark.spark.reading import open_frame
+        from id3spark.spark.table import FrameTable
+
+        opened = open_frame(self.spark, source)
+        frame = FrameTable(opened.frame, opened.spelling, opened.pieces, scratch)
+        return Input(frame, opened.files, opened.header)
+
+    def load(self, path: str) -> "Model":
+        """A model, from where this engine would have saved it."""
+        from id3spark.io.models import load_model
+
+        return load_model(path, self.spark)
+
+    def load_nearby(self, path: str) -> "Model":
+        """A model, for a command that may need no Spark: only a URI starts it."""
+        from id3spark.io.models import load_model
+
+        return load_model(path, self.spark if local_path(path) is None else None)

@@ -1,0 +1,92 @@
+"""The process around a command: its streams, signals, messages and exit status."""
+
+import errno
+import io
+import logging
+import os
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from types import FrameType
+
+from id3spark.cli.arguments import parse
+from id3spark.cli.command import MISTAKE, LimitError
+from id3spark.cli.engine import Engine
+from id3spark.errors import UserError
+
+_SIGNALLED = 128  # a shell reports death by a signal as this plus its number
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM. Whatever cleans up after an interrupt cleans up after this."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        try:
+            command, given = parse(sys.argv[1:] if arguments is None else arguments)
+            with _progress(given[Engine].quiet), _unwinding():
+                command.run(given)
+        finally:
+            _flush()
+    except BrokenPipeError:
+        return 0  # the reader has what it wants
+    except LimitError as error:
+        return _fail(str(error), error.status)
+    except UserError as error:
+        return _fail(str(error), MISTAKE)
+    except OSError as error:
+        return _fail(_system_message(error), MISTAKE)
+    except _Terminated:
+        return _fail("terminated.", _SIGNALLED + signal.SIGTERM)
+    except KeyboardInterrupt:
+        return _fail("interrupted.", _SIGNALLED + signal.SIGINT)
+    return 0
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"id3spark: {message}", file=sys.stderr)
+    return status
+
+
+def _flush() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python flushes once more as it exits, and would report the same failure with a trace.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
+
+
+def _system_message(error: OSError) -> str:
+    reason = os.strerror(error.errno) if error.errno in errno.errorcode else str(error)
+    return f"{error.filename}: {reason}." if error.filename else f"{reason}."
+
+
+@contextmanager
+def _progress(quiet: bool) -> Iterator[None]:
+    log, handler = logging.getLogger("id3spark"), logging.StreamHandler()
+    level = log.level
+    log.setLevel(logging.WARNING if quiet else logging.INFO)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
+@contextmanager
+def _unwinding() -> Iterator[None]:
+    def terminate(number: int, frame: FrameType | None) -> None:
+        raise _Terminated
+
+    before = signal.signal(signal.SIGTERM, terminate)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
