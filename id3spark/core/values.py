@@ -192,6 +192,8 @@ class Categories:
 
 def number_texts(texts: pa.Array, spelling: Spelling) -> pa.Array:
     """The one text of each number, with all digits of a long integer. Null for other text."""
+    if pc.all(pc.match_substring_regex(texts, r"^(0|-?[1-9]\d*)$")).as_py():
+        return texts
     plain = pc.ascii_ltrim(plain_numbers(texts, spelling), "+")
     long = pc.match_substring_regex(plain, r"^-?\d{16,}$")
     return pc.if_else(long, plain, as_text(plain.cast(pa.float64())))

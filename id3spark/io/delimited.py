@@ -170,7 +170,8 @@ def _table(rows: bytes, dialect: Dialect) -> pa.Table:
 
 
 def _skip_if_blank(row: str, dialect: Dialect) -> str:
-    return "error" if row.replace(dialect.delimiter, "").strip() else "skip"
+    cells, _ = next(read_rows([row], dialect.delimiter, dialect.quote))
+    return "error" if "".join(cells).strip() else "skip"
 
 
 def _filled(column: pa.ChunkedArray) -> pa.ChunkedArray:

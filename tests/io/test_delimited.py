@@ -64,7 +64,7 @@ SAME = {
     "export details": "Exported,2024-01-31\nBy,me\n" + CLEAN,
     "group names": "Place,,Result\n" + CLEAN,
     "separator line": "sep=;\n" + written(";"),
-    "blank rows": CLEAN.replace("yes\n", "yes\n\n  \n,,\n , ,\n,\n"),
+    "blank rows": CLEAN.replace("yes\n", 'yes\n\n  \n,,\n , ,\n,\n""\n'),
     "spaces in the header": " city , size ,play \n" + BODY,
     "spaces around quotes": CLEAN.replace('"Köln"', '  "Köln" '),
     "delimiter after each row": CLEAN.replace("\n", ",\n"),

@@ -78,6 +78,15 @@ def test_utf16_without_a_header_out_of_reach(spark, tmp_path, far):
     assert from_frame(opened.frame) == [{"c1": "1", "c2": "上"}, {"c1": "2", "c2": "上"}]
 
 
+def test_another_file_system(spark, tmp_path):
+    (tmp_path / "t.csv").write_text("id\n1\n")
+    pq.write_table(pa.table({"id": ["1"]}), tmp_path / "t.parquet")
+    mount = f"fs.viewfs.mounttable.reading.link./data={tmp_path.as_uri()}"
+    for name in ("t.csv", "t.parquet"):
+        opened = open_frame(spark, Source(f"viewfs://reading/data/{name}", input_options=mount))
+        assert (opened.pieces, from_frame(opened.frame)) == (None, [{"id": "1"}])
+
+
 def test_a_file_that_spark_cuts_up(spark, tmp_path, far):
     text = "n,word\n" + "".join(f"{n},{'x' * 100}\n" for n in range(100_000))
     (tmp_path / "t.csv").write_text(text)
