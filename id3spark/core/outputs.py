@@ -8,6 +8,8 @@ from id3spark.options import Options, option
 
 @dataclass(frozen=True)
 class Outputs(Options):
+    """The added columns."""
+
     prediction_col: str = option("prediction", "text", "The name of the prediction's column.")
     probability_col: str = option(
         "probability", "text", "The name of the probabilities' column; '' leaves them out."

@@ -18,8 +18,7 @@ from id3spark.core.tally import Tally
 from id3spark.export.reasons import scorer_for
 from id3spark.spark.arguments import Unpack, frame_arguments, sql_arguments
 from id3spark.spark.crossing import arrow_schema
-from id3spark.spark.parcels import Parcel, unpacked
-from id3spark.spark.shipping import ship
+from id3spark.spark.parcels import Parcel
 from id3spark.spark.udfs import Udf, batch_udf
 
 TALLY = "_id3spark_tally"
@@ -77,26 +76,25 @@ def scored_frame(
 
 
 def _udf(scorer: Scorer, spark: SparkSession, unpack: Unpack, tallied: bool) -> Udf:
-    ship(spark)
     schema = scorer.schema.append(pa.field(TALLY, pa.binary())) if tallied else scorer.schema
     task = _score_and_tally if tallied else _score
     return batch_udf(partial(task, Parcel.of(scorer, spark), unpack), schema)
 
 
 def _score(
-    parcel: Parcel, unpack: Unpack, batches: Iterator[tuple[pa.Array, ...]]
+    parcel: Parcel[Scorer], unpack: Unpack, batches: Iterator[tuple[pa.Array, ...]]
 ) -> Iterator[pa.RecordBatch]:
-    scorer = unpacked(parcel)
+    scorer = parcel.open()
     for arguments in batches:
         for run in scorer.score(unpack(scorer.model, arguments), len(arguments[0])):
             yield run.added
 
 
 def _score_and_tally(
-    parcel: Parcel, unpack: Unpack, batches: Iterator[tuple[pa.Array, ...]]
+    parcel: Parcel[Scorer], unpack: Unpack, batches: Iterator[tuple[pa.Array, ...]]
 ) -> Iterator[pa.RecordBatch]:
     """Each run is held until the next one is known, so that the last can carry the tally."""
-    scorer = unpacked(parcel)
+    scorer = parcel.open()
     tally, held = scorer.tallier.empty(), None
     for arguments in batches:
         for run in scorer.score(unpack(scorer.model, arguments), len(arguments[0])):

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema
 
 # From batches of arguments to batches of results: as many rows, in runs of any length.
 BatchFunction = Callable[[Iterator[tuple[pa.Array, ...]]], Iterator[pa.RecordBatch]]
@@ -27,19 +27,18 @@ def batch_udf(function: BatchFunction, schema: pa.Schema) -> Udf:
     """The UDF gives a struct with the fields of `schema`, in the nearest types that Spark has."""
     schema = pa.schema([(field.name, _SIGNED.get(field.type, field.type)) for field in schema])
     struct = from_arrow_schema(schema, prefer_timestamp_ntz=True)
-    returned = to_arrow_schema(struct)
 
     def arrow(batches: Iterator[tuple[pa.Array, ...]]) -> Iterator[pa.Array]:
         for result in function(map(_as_tuple, batches)):
-            yield result.cast(returned).to_struct_array()
+            yield result.cast(schema).to_struct_array()
 
     def pandas(batches: Iterator[tuple[pd.Series, ...]]) -> Iterator[pd.DataFrame]:
         for result in arrow(tuple(map(_from_pandas, _as_tuple(batch))) for batch in batches):
             yield pa.RecordBatch.from_struct_array(result).to_pandas(types_mapper=_kept_in_arrow)
 
     if THROUGH_PANDAS:
-        return F.pandas_udf(pandas, struct)  # type: ignore[call-overload]
-    return F.arrow_udf(arrow, struct)  # type: ignore[call-overload]
+        return F.pandas_udf(pandas, struct)  # type: ignore[attr-defined]
+    return F.arrow_udf(arrow, struct)  # type: ignore[attr-defined]
 
 
 def _as_tuple(arguments: Any) -> tuple[Any, ...]:
