@@ -42,6 +42,11 @@ def local_path(path: str) -> str | None:
     return None if _URI.match(path) else os.path.expanduser(path)
 
 
+def literal(path: str) -> str:
+    """The Hadoop glob that matches only this path."""
+    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)
+
+
 def list_files(path: str) -> Listing:
     """The files of a local file, directory or glob, chosen by the rules that Spark has."""
     roots = [path] if os.path.exists(path) else _matches(path)

@@ -1,7 +1,6 @@
 """Files as Spark sees them: which they are, who else can reach them, and how they start."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from urllib.parse import unquote
 
@@ -9,7 +8,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from id3spark.io.dialect import SAMPLE_BYTES
-from id3spark.io.files import local_path
+from id3spark.io.files import literal, local_path
 
 _HEAD_LINES = 5_000
 
@@ -28,11 +27,6 @@ def near_files(spark: SparkSession, uris: Sequence[str]) -> tuple[str, ...] | No
     if not paths or not all(path and os.path.isfile(path) for path in paths):
         return None
     return tuple(sorted(map(str, paths)))
-
-
-def literal(path: str) -> str:
-    """The Hadoop glob that matches only this path."""
-    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)
 
 
 def head(spark: SparkSession, uri: str, options: Mapping[str, str]) -> bytes:

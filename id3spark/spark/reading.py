@@ -16,14 +16,14 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from id3spark.core.spelling import Spelling
 from id3spark.core.table import Piece
 from id3spark.errors import UserError
-from id3spark.io.files import Listing, format_of, list_files, local_path
+from id3spark.io.files import Listing, format_of, list_files, literal, local_path
 from id3spark.io.parquet import Footer
 from id3spark.io.pieces import merged_schema
 from id3spark.io.source import Source
 from id3spark.io.tables import open_csv
 from id3spark.spark.delimited import far_csv, frame_of
 from id3spark.spark.direct import direct_pieces, pieces_like
-from id3spark.spark.files import head, literal, near_files
+from id3spark.spark.files import head, near_files
 
 __all__ = ["Opened", "direct_pieces", "open_frame"]
 
