@@ -31,7 +31,10 @@ def parse(arguments: Sequence[str]) -> tuple[Command, Given]:
     values = vars(space)
     if (config := values.pop("config", None)) is not None:
         values = overridden(read_config(config, name), values)
-    if absent := [flag(key) for key in command.required if values.get(key) in (None, "")]:
+    stated = {key for key, value in values.items() if value != ""}
+    if stated & {"table", "input_format"}:  # a catalog's table, or a source without a path
+        stated.add("input")
+    if absent := [flag(key) for key in command.required if key not in stated]:
         raise UserError(f"{name} needs {' and '.join(absent)}.")
     given = Given(values)
     for group in command.groups:

@@ -6,11 +6,12 @@ of its groups of `Options`. The module imports NumPy, Arrow and Spark only insid
 """
 
 import importlib
-from collections.abc import Callable, Mapping
+import json
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from id3spark.options import Option, Options
+from id3spark.options import Option, Options, option
 
 COMMANDS = {
     "train": "Learn a tree or a forest from a table.",
@@ -31,6 +32,16 @@ class LimitError(Exception):
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
+
+
+@dataclass(frozen=True)
+class Printing(Options):
+    """How the result is printed."""
+
+    json: bool = option(False, "bool", "Print the result as JSON.")
+
+    def print(self, data: Mapping[str, Any], lines: Iterable[str]) -> None:
+        print(json.dumps(data, indent=2, ensure_ascii=False) if self.json else "\n".join(lines))
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """The engine that a command runs on. Spark starts when it is first needed."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from id3spark.errors import UserError
 from id3spark.io.files import local_path
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
     from id3spark.core.model import Model
     from id3spark.core.table import Table
+
+Sent = TypeVar("Sent")
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Engine(Options):
         (), "list", "Spark properties, such as spark.driver.memory=8g,spark.ui.enabled=true."
     )
     quiet: bool = option(False, "bool", "Print warnings, but no progress.")
+    verbose: bool = option(False, "bool", "Also print Spark's own log.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -72,12 +76,10 @@ class Runtime:
 
         engine = self.engine
         return self._stack.enter_context(
-            session(engine.master, engine.remote, key_values(engine.spark_conf))
+            session(engine.master, engine.remote, key_values(engine.spark_conf), engine.verbose)
         )
 
     def open(self, source: Source, scratch: str | None = None) -> Input:
-        if source.table is None and source.input_format is None:
-            source.path  # noqa: B018 - refuses a missing --input before Spark starts
         if self.spark is None:
             from id3spark.io.tables import open_table
 
@@ -89,6 +91,14 @@ class Runtime:
         opened = open_frame(self.spark, source)
         frame = FrameTable(opened.frame, opened.spelling, opened.pieces, scratch)
         return Input(frame, opened.files, opened.header)
+
+    def send(self, value: Sent) -> Callable[[], Sent]:
+        """A function that gives the value in a task. A large value travels once."""
+        if self.spark is None:
+            return lambda: value
+        from id3spark.spark.parcels import Parcel
+
+        return Parcel.of(value, self.spark).open
 
     def load(self, path: str) -> "Model":
         """A model, from where this engine would have saved it."""

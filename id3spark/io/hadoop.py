@@ -1,6 +1,6 @@
 """Hadoop's file systems, through a classic session's JVM and so with its credentials."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,10 +11,10 @@ from id3spark.io.storage import Entry, RenamingStorage
 _CHUNK = 1 << 24  # bytes in one call to the JVM
 
 
-def hadoop_storage(spark: Any, path: str) -> "HadoopStorage | None":
+def hadoop_storage(spark: Any, path: str, settings: Mapping[str, str]) -> "HadoopStorage | None":
     """None if the path is on this machine's disks, which need no JVM."""
     with _plain_errors(path):
-        storage = HadoopStorage(spark, path)
+        storage = HadoopStorage(spark, path, settings)
         return None if storage.scheme == "file" else storage
 
 
@@ -34,10 +34,12 @@ def _plain_errors(path: str) -> Iterator[None]:
 
 
 class HadoopStorage(RenamingStorage):
-    def __init__(self, spark: Any, path: str) -> None:
+    def __init__(self, spark: Any, path: str, settings: Mapping[str, str]) -> None:
         self._jvm, self._gateway = spark._jvm, spark.sparkContext._gateway
         self._path = getattr(self._jvm, "org.apache.hadoop.fs.Path")
         self._conf = spark._jsparkSession.sessionState().newHadoopConf()
+        for key, value in settings.items():
+            self._conf.set(key, value)
         self._fs = self._path(path).getFileSystem(self._conf)
         self.scheme: str = self._fs.getUri().getScheme()
 

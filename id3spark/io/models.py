@@ -24,7 +24,7 @@ from id3spark.io.manifest import (
 from id3spark.io.nested import from_nested, parse_json, to_nested
 from id3spark.io.nodes import model_from, nodes_of
 from id3spark.io.publishing import Target
-from id3spark.io.storage import RenamingStorage, Storage, locate, split
+from id3spark.io.storage import RenamingStorage, Storage, file_content, locate, split
 from id3spark.io.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -65,11 +65,7 @@ class ModelTarget(Target):
     ) -> None:
         super().__init__(path, "a model", overwrite, spark)
         self._nested = self.name.lower().endswith(".json")
-
-    def check(self, protect: Mapping[str, Iterable[str]] | None = None) -> None:
-        if self._nested:
-            self._renaming()
-        super().check(protect)
+        self._needs_rename = self._nested
 
     def save(self, model: Model) -> None:
         if self._nested:
@@ -159,15 +155,7 @@ def _read(storage: Storage, place: str) -> bytes | dict[str, bytes | None] | Non
         if storage.entry(f"{place}/{save}/{MANIFEST}"):
             place = f"{place}/{save}"
             break
-    return {name: _content(storage, f"{place}/{name}") for name in (MANIFEST, NODES)}
-
-
-def _content(storage: Storage, path: str) -> bytes | None:
-    """A file, or the one part in a directory of its name, as Spark Connect writes it."""
-    if (data := storage.read(path)) is not None:
-        return data
-    parts = [name for name in storage.names(path) if name.startswith("part-")]
-    return storage.read(f"{path}/{parts[0]}") if parts else None
+    return {name: file_content(storage, f"{place}/{name}") for name in (MANIFEST, NODES)}
 
 
 def _loaded(

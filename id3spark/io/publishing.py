@@ -1,9 +1,9 @@
 """Putting a result in place, all or nothing: it is written beside its path, and then switched in.
 
-    target = Target(path, "scores", overwrite, spark)
-    target.check(protect={"the input": files, "the model": [model_path]})  # before any work
-    with target.stage() as place:
-        ...  # write one file or one directory at `place`; an exception publishes nothing
+target = Target(path, "scores", overwrite, spark)
+target.check(protect={"the input": files, "the model": [model_path]})  # before any work
+with target.stage() as place:
+    ...  # write one file or one directory at `place`; an exception publishes nothing
 """
 
 import contextlib
@@ -29,6 +29,8 @@ _BYSTANDERS = re.compile(rf"{MARKER}|\.DS_Store|Thumbs\.db|\..*\.crc")
 class Target:
     """Where a result goes. It replaces a directory only if that is a result of the same `kind`."""
 
+    _needs_rename = True
+
     def __init__(
         self,
         path: str | os.PathLike[str],
@@ -45,15 +47,21 @@ class Target:
         return isinstance(self.storage, LocalStorage)
 
     def check(self, protect: Mapping[str, Iterable[str]] | None = None) -> None:
-        """Refuse what would fail or do harm. The result may not hold or lie in a protected path."""
-        for what, paths in (protect or {}).items():
+        """Refuse what would fail or do harm."""
+        if self._needs_rename:
+            self._renaming()
+        self.keep_apart(protect or {})
+        self._check_replaceable()
+        self._check_writable()
+
+    def keep_apart(self, protect: Mapping[str, Iterable[str]]) -> None:
+        """The result may neither hold nor lie in these paths, which are listed by what they are."""
+        for what, paths in protect.items():
             for path in paths:
                 other = self.storage.resolve(path)
                 if _within(other, self.path) or _within(self.path, other):
                     relation = "would replace" if _within(other, self.path) else "lies inside"
                     raise UserError(f"{self.name} {relation} {what}, {path}. Name another path.")
-        self._check_replaceable()
-        self._check_writable()
 
     @contextlib.contextmanager
     def stage(self) -> Iterator[str]:
@@ -81,7 +89,11 @@ class Target:
 
     def _renaming(self) -> RenamingStorage:
         if not isinstance(self.storage, RenamingStorage):
-            raise UserError(f"Spark Connect cannot rename, so it cannot publish {self.name}.")
+            raise UserError(
+                f"Spark Connect cannot rename files, so it cannot put {self.name} in place all or "
+                "nothing. Run this through spark-submit, or name a path on a disk that this "
+                "machine and the server share."
+            )
         return self.storage
 
     def _check_replaceable(self) -> None:

@@ -136,13 +136,21 @@ def locate(
     elif hasattr(spark, "_jvm"):
         from id3spark.io.hadoop import hadoop_storage
 
-        storage = hadoop_storage(spark, path)
+        storage = hadoop_storage(spark, path, {})
     else:
         from id3spark.io.connect import connect_storage
 
         storage = connect_storage(spark, path, writing)
     storage = storage or LocalStorage()
     return storage, storage.resolve(path)
+
+
+def file_content(storage: Storage, path: str) -> bytes | None:
+    """A file, or the one part in a directory of its name, as Spark Connect writes it."""
+    if (data := storage.read(path)) is not None:
+        return data
+    parts = [name for name in storage.names(path) if name.startswith("part-")]
+    return storage.read(f"{path}/{parts[0]}") if parts else None
 
 
 def split(path: str) -> tuple[str, str]:

@@ -1,0 +1,8 @@
+"""`spark-submit jobs/train.py FLAGS` is `id3spark train FLAGS`."""
+
+import sys
+
+from id3spark.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["train", *sys.argv[1:]]))
