@@ -161,9 +161,8 @@ def _poisson(means: Ints, hashed: Ints, seed: int) -> Ints:
 
 def distinct(table: Encoded, task_rows: int) -> Dataset:
     """The table's blocks, with each set of equal rows merged into one."""
-    partitions = max(
-        -(-table.rows // task_rows), min(table.blocks.parallelism, table.rows >> 16), 1
-    )
+    rows = table.rows  # a task must not capture the table, which may hold a DataFrame
+    partitions = max(-(-rows // task_rows), min(table.blocks.parallelism, rows >> 16), 1)
 
     def scatter(items: Iterator[Item]) -> Iterable[Item]:
         for block in joined(items, task_rows // 4):
@@ -176,7 +175,7 @@ def distinct(table: Encoded, task_rows: int) -> Dataset:
                 yield int(place), Block(*(a[starts[place] : starts[place + 1]] for a in block))
 
     def gather(items: Iterator[Item]) -> Iterable[Item]:
-        for block in joined(items, table.rows + 1):
+        for block in joined(items, rows + 1):
             yield from ((0, part) for part in in_parts(_merged(block)[0]))
 
     return table.blocks.map(scatter).shuffle(partitions).map(gather)
