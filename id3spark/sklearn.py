@@ -1,5 +1,6 @@
 """scikit-learn estimators on the local engine. Nothing here imports pyspark."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -13,12 +14,16 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from id3spark.core.arrays import Floats
+from id3spark.core.matching import match_columns
 from id3spark.core.model import Model
 from id3spark.core.predicting import Prediction, Predictor
 from id3spark.core.table import LocalTable
 from id3spark.core.training import train
 from id3spark.errors import UserError
+from id3spark.export.render import render
+from id3spark.io.models import load_model, save_model
 from id3spark.settings import Settings
+from id3spark.wording import settings_named
 
 __all__ = ["ID3Classifier", "ID3Regressor"]
 
@@ -61,26 +66,50 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         names = table.column_names
         own = getattr(y, "name", None)
         label, weight = _unused(own if isinstance(own, str) and own else "label", names), None
-        labels = self._labels(_vector(y))
+        labels = _labels(y, self._task)
         check_consistent_length(table, labels)
         table = table.append_column(label, labels)
         if sample_weight is not None:
             weight = _unused("weight", table.column_names)
             table = table.append_column(weight, _weights(sample_weight, len(table)))
-        settings = Settings(label=label, weight=weight, task=self._task, **self.get_params())
-        return self._hold(train(LocalTable.of(table), settings), names, named)
+        with settings_named(_parameter):
+            settings = Settings(label=label, weight=weight, task=self._task, **self.get_params())
+            return self._hold(train(LocalTable.of(table), settings), names, named)
 
-    def predict(self, X: Any) -> np.ndarray:
-        raise NotImplementedError
+    def export(
+        self, format: str = "text", *, tree: int | None = None, max_depth: int | None = None
+    ) -> Any:
+        """The model in a format of `id3spark show`. `tree` picks one of a forest, from 0."""
+        check_is_fitted(self)
+        with settings_named(_parameter):
+            return render(self.model_, format, tree=tree, max_depth=max_depth)
+
+    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write the model in the format that Spark's estimators and the commands read."""
+        check_is_fitted(self)
+        with settings_named(_parameter):
+            save_model(self.model_, os.fspath(path), overwrite=overwrite)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """A fitted estimator from a saved model, whichever engine trained it."""
+        return cls.from_model(load_model(os.fspath(path)))
+
+    @classmethod
+    def from_model(cls, model: Model) -> Self:
+        """A fitted estimator from a model in memory, such as an `ID3Model`'s `core`."""
+        settings = model.settings
+        if settings.task != cls._task:
+            raise UserError(f"This model is for {settings.task}, and {cls.__name__} is not.")
+        names = [n for n in model.training["columns"] if n not in (settings.label, settings.weight)]
+        estimator = cls(**{name: getattr(settings, name) for name in cls._get_param_names()})
+        return estimator._hold(model, names, named=True)
 
     @property
     def feature_importances_(self) -> Floats:
         """Each input column's share of the whole fall in impurity."""
         check_is_fitted(self)
         return np.array([self.model_.importance.get(name, 0.0) for name in self._names])
-
-    def _labels(self, y: np.ndarray) -> pa.Array:
-        raise NotImplementedError
 
     def _hold(self, model: Model, names: list[str], named: bool) -> Self:
         self.model_, self._predictor, self._names = model, Predictor(model), names
@@ -101,7 +130,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
                     f"is expecting {self.n_features_in_} features as input."
                 )
             table = table.rename_columns(self._names)
-        arrays = [table[column.name] for column in self._predictor.columns]
+        arrays = [table[name] for name in match_columns(self.model_, table.schema)]
         return self._predictor.predict(self._predictor.encode(arrays, len(table)))
 
     def __sklearn_tags__(self) -> Any:
@@ -137,11 +166,6 @@ class ID3Classifier(ClassifierMixin, _Tree):  # type: ignore[misc]
         """[row, class] probabilities, in the order of `classes_`."""
         return self._prediction(X).outputs
 
-    def _labels(self, y: np.ndarray) -> pa.Array:
-        labels = _column(y)
-        check_classification_targets(labels.unique().drop_null().to_numpy(zero_copy_only=False))
-        return labels
-
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ID3Regressor(RegressorMixin, _Tree):  # type: ignore[misc]
@@ -151,9 +175,6 @@ class ID3Regressor(RegressorMixin, _Tree):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Floats:
         return self._prediction(X).outputs[:, 0]
-
-    def _labels(self, y: np.ndarray) -> pa.Array:
-        return _column(y)
 
 
 def _table(X: Any, estimator: _Tree) -> tuple[pa.Table, bool]:
@@ -172,16 +193,20 @@ def _table(X: Any, estimator: _Tree) -> tuple[pa.Table, bool]:
 
 
 def _column(values: Any) -> pa.Array:
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values
     try:
         return pa.array(values, from_pandas=True)
     except (pa.ArrowInvalid, pa.ArrowTypeError):  # values of several types
         return pa.array(pd.Series(values).astype("string"), pa.string())
 
 
-def _vector(y: Any) -> np.ndarray:
-    if isinstance(y, pd.Series | pa.Array | pa.ChunkedArray):
-        return y
-    return column_or_1d(y, warn=True)
+def _labels(y: Any, task: str) -> pa.Array:
+    typed = isinstance(y, pd.Series | pa.Array | pa.ChunkedArray)
+    labels = _column(y if typed else column_or_1d(y, warn=True))
+    if task == "classification" and pa.types.is_floating(labels.type):
+        check_classification_targets(labels.drop_null().to_numpy(zero_copy_only=False))
+    return labels
 
 
 def _weights(weights: Any, rows: int) -> pa.Array:
@@ -197,3 +222,7 @@ def _unused(name: str, taken: Sequence[str]) -> str:
     while name in taken:
         name += "_"
     return name
+
+
+def _parameter(setting: str) -> str:
+    return {"label": "y", "weight": "sample_weight"}.get(setting, setting)

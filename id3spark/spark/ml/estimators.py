@@ -1,0 +1,44 @@
+"""The pyspark.ml estimators."""
+
+from typing import ClassVar
+
+from pyspark.ml import Estimator
+
+from id3spark.core.training import train
+from id3spark.settings import Execution, Settings
+from id3spark.spark.ml.inputs import Data, opened_for_training
+from id3spark.spark.ml.model import ID3Model
+from id3spark.spark.ml.params import ClassParams, TreeParams, param_name
+from id3spark.spark.ml.persistence import SavedParams
+from id3spark.spark.table import FrameTable
+from id3spark.wording import settings_named
+
+
+class _Trainer(TreeParams, SavedParams, Estimator[ID3Model]):
+    _task: ClassVar[str]
+
+    def _fit(self, dataset: Data) -> ID3Model:
+        with settings_named(param_name):
+            self._group(Settings, task=self._task)  # a mistake shows before any job runs
+            source, execution = opened_for_training(dataset), self._group(Execution)
+            label = self.getLabelCol() or ("label" if "label" in source.frame.columns else None)
+            settings = self._group(Settings, task=self._task, label=label)
+            table = FrameTable(source.frame, source.spelling, source.pieces, execution.scratch)
+            model = train(table, settings, execution)
+        return ID3Model(model, self)
+
+
+class ID3Classifier(_Trainer, ClassParams):
+    """A decision tree or forest that predicts a class from a DataFrame's raw columns.
+
+    `fit` takes a DataFrame, a path or a `Source`. Without `labelCol`, the label is the column
+    named `label`, or else the last one. `explainParams()` lists the Params.
+    """
+
+    _task = "classification"
+
+
+class ID3Regressor(_Trainer):
+    """A decision tree or forest that predicts a number. It is used like `ID3Classifier`."""
+
+    _task = "regression"

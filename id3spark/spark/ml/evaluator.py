@@ -1,0 +1,118 @@
+"""An evaluator for labels of any type. It numbers the classes, and Spark's own do the rest."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pyspark.ml.evaluation import (
+    BinaryClassificationEvaluator,
+    Evaluator,
+    MulticlassClassificationEvaluator,
+)
+from pyspark.ml.functions import array_to_vector
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from id3spark.core.matching import find_columns
+from id3spark.errors import UserError, suggestion
+from id3spark.options import Options, option
+from id3spark.spark.crossing import column
+from id3spark.spark.ml.model import CLASSES
+from id3spark.spark.ml.params import declare
+from id3spark.spark.ml.persistence import SavedParams
+
+_OF_ALL = ("accuracy", "f1", "weightedPrecision", "weightedRecall")
+_OF_ONE = ("precisionByLabel", "recallByLabel", "fMeasureByLabel")
+_AREAS = ("areaUnderROC", "areaUnderPR")
+
+
+@dataclass(frozen=True)
+class Metric(Options):
+    metric_name: str = option(
+        "accuracy", "text", "What to measure.", choices=(*_OF_ALL, *_OF_ONE, *_AREAS, "logLoss")
+    )
+    metric_label: str | None = option(
+        None, "text", "The class, as text, that a ByLabel or area metric is of. Default: the last."
+    )
+    label_col: str = option("label", "text", "The column of true classes.")
+    prediction_col: str = option("prediction", "text", "The column of predicted classes.")
+    probability_col: str = option("probability", "text", "The column of probabilities.")
+    weight_col: str | None = option(None, "text", "A column of row weights.")
+
+
+def _declare(setting: str) -> Any:
+    return declare(setting, Metric.declared()[setting])
+
+
+class ID3Evaluator(SavedParams, Evaluator):
+    """Scores predicted classes against labels of any type. Rows with no label are skipped."""
+
+    _groups = (Metric,)
+
+    metricName, getMetricName, setMetricName = _declare("metric_name")
+    metricLabel, getMetricLabel, setMetricLabel = _declare("metric_label")
+    labelCol, getLabelCol, setLabelCol = _declare("label_col")
+    predictionCol, getPredictionCol, setPredictionCol = _declare("prediction_col")
+    probabilityCol, getProbabilityCol, setProbabilityCol = _declare("probability_col")
+    weightCol, getWeightCol, setWeightCol = _declare("weight_col")
+
+    def isLargerBetter(self) -> bool:
+        return self.getMetricName() != "logLoss"
+
+    def _evaluate(self, dataset: DataFrame) -> float:
+        metric = self._group(Metric)
+        name: Any = metric.metric_name
+        numbered, classes = _numbered(dataset, metric)
+        if metric.metric_label not in (None, *classes):
+            raise UserError(
+                f"metricLabel is {metric.metric_label!r}, which is no class of the predictions."
+                + suggestion(str(metric.metric_label), classes)
+            )
+        one = classes.index(metric.metric_label) if metric.metric_label else len(classes) - 1
+        if name in _AREAS:
+            binary = numbered.select(
+                (F.col("label") == one).cast("double").alias("label"),
+                F.col("probability")[one].alias("rawPrediction"),
+                "weight",
+            )
+            return BinaryClassificationEvaluator(
+                metricName=name, weightCol="weight", numBins=0
+            ).evaluate(binary)
+        if name == "logLoss":  # the last place is for labels that the model never saw
+            shares = array_to_vector(F.array_append("probability", 0.0))
+            numbered = numbered.withColumn("probability", shares)
+        return MulticlassClassificationEvaluator(
+            metricName=name, metricLabel=one, weightCol="weight"
+        ).evaluate(numbered)
+
+
+def _numbered(frame: DataFrame, metric: Metric) -> tuple[DataFrame, list[str]]:
+    """Labelled rows under MLlib's column names, each class as its index; and the classes."""
+    wanted = {"label": metric.label_col, "prediction": metric.prediction_col}
+    if metric.metric_name in (*_AREAS, "logLoss"):
+        wanted["probability"] = metric.probability_col
+    if metric.weight_col is not None:
+        wanted["weight"] = metric.weight_col
+    names = dict(zip(wanted, find_columns(list(wanted.values()), frame.columns), strict=True))
+    columns = {"weight": F.lit(1.0)} | {role: column(name) for role, name in names.items()}
+    field = frame.schema[names["prediction"]]
+    classes = field.metadata.get(CLASSES)
+    if classes is None and "probability" in names:
+        raise UserError(
+            f"{metric.metric_name} needs the order of the classes, which only the rows from "
+            "ID3Model.transform carry."
+        )
+    if classes is None:
+        texts = frame.select(F.explode(F.array(columns["label"], columns["prediction"])).alias("c"))
+        found = texts.dropna().distinct().sort("c").select(F.col("c").cast("string"))
+        classes = [row[0] for row in found.collect()]
+    known = F.lit(classes).cast(f"array<{field.dataType.simpleString()}>")
+    labelled = _present(frame, names["label"]) & columns["weight"].isNotNull()
+    for role in ("label", "prediction"):
+        place = F.array_position(known, columns[role])
+        columns[role] = F.when(place > 0, place - 1).otherwise(len(classes)).cast("double")
+    return frame.where(labelled).select([c.alias(role) for role, c in columns.items()]), classes
+
+
+def _present(frame: DataFrame, name: str) -> Column:
+    floating = frame.schema[name].dataType.typeName() in ("float", "double")
+    return column(name).isNotNull() & (~F.isnan(column(name)) if floating else F.lit(True))

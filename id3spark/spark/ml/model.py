@@ -1,0 +1,157 @@
+"""The pyspark.ml model."""
+
+import dataclasses
+from typing import Any, Self
+
+import pyarrow as pa
+from pyspark import ml
+from pyspark.ml.param import Params
+from pyspark.ml.util import MLReadable, MLWritable
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from id3spark.core.matching import refuse_clashes, used_columns
+from id3spark.core.model import Model
+from id3spark.core.outputs import Outputs
+from id3spark.errors import UserError
+from id3spark.export.render import render
+from id3spark.spark.crossing import column
+from id3spark.spark.ml.inputs import Data, opened
+from id3spark.spark.ml.params import TRAINED, ClassParams, StockColumns, param_name
+from id3spark.spark.ml.persistence import ModelReader, ModelWriter
+from id3spark.spark.scoring import scoring_udf, transform
+from id3spark.wording import settings_named
+
+CLASSES = "id3spark.classes"  # in the metadata of the prediction's column
+
+
+class ID3Model(ClassParams, ml.Model, MLReadable["ID3Model"], MLWritable):
+    """A trained tree or forest, of classes or of numbers.
+
+    Its training Params say how it was grown, with what cross-validation chose filled in.
+    """
+
+    def __init__(self, model: Model | None = None, parent: Params | None = None) -> None:
+        super().__init__()
+        self._model = model
+        if parent is not None:  # a Pipeline's param maps find a model by its estimator's uid
+            parent._copyValues(self._resetUid(parent.uid))
+        if model is not None:
+            settings = {param_name(k): v for k, v in dataclasses.asdict(model.settings).items()}
+            self._set(**{name: value for name, value in settings.items() if self.hasParam(name)})
+
+    def setParams(self, **params: Any) -> Self:
+        if fixed := TRAINED.intersection(params):
+            raise UserError(f"{min(fixed)} is fixed by training: set it on the estimator.")
+        return super().setParams(**params)
+
+    @property
+    def core(self) -> Model:
+        """The model as flat arrays, which needs no Spark."""
+        if self._model is None:
+            raise UserError("This ID3Model is empty. Get one from fit or from ID3Model.load.")
+        return self._model
+
+    @property
+    def classes(self) -> list[Any]:
+        """The classes in the order of the probabilities. Empty in regression."""
+        return [] if self.core.regression else self.core.classes.to_pylist()
+
+    @property
+    def featureImportances(self) -> dict[str, float]:
+        """Each used feature's share of the whole fall in impurity, largest first."""
+        return dict(self.core.importance)
+
+    @property
+    def usedColumns(self) -> list[str]:
+        """The only columns that scoring needs, in the order that a SQL function takes them."""
+        return [used.name for used in used_columns(self.core)]
+
+    @property
+    def training(self) -> dict[str, Any]:
+        """Notes from training: rows read and skipped, columns left out, validation scores."""
+        return self.core.training
+
+    @property
+    def depth(self) -> int:
+        return max(len(tree.levels) for tree in self.core.trees) - 1
+
+    @property
+    def numNodes(self) -> int:
+        return sum(map(len, self.core.trees))
+
+    @property
+    def toDebugString(self) -> str:
+        return self.export()
+
+    def export(
+        self, format: str = "text", *, tree: int | None = None, maxDepth: int | None = None
+    ) -> Any:
+        """The model in a format of `id3spark show`. `tree` picks one of a forest, from 0."""
+        with settings_named(param_name):
+            return render(self.core, format, tree=tree, max_depth=maxDepth)
+
+    def register(self, name: str, spark: SparkSession | None = None) -> None:
+        """Make `name(struct(*))` or `name(<usedColumns>)` a SQL function of the session.
+
+        It gives a struct of the prediction and the probabilities.
+        """
+        spark = spark or SparkSession.active()
+        spark.udf.register(name, scoring_udf(self.core, spark, self._group(Outputs)))
+
+    def write(self) -> ModelWriter:
+        return ModelWriter(self)
+
+    @classmethod
+    def read(cls) -> ModelReader:
+        return ModelReader(cls)
+
+    def __repr__(self) -> str:
+        if self._model is None:
+            return self.uid
+        return (
+            f"ID3Model: uid={self.uid}, labelCol={self.getLabelCol()}, "
+            f"numTrees={len(self.core.trees)}, depth={self.depth}, numNodes={self.numNodes}"
+        )
+
+    def _transform(self, dataset: Data) -> DataFrame:
+        with settings_named(param_name):
+            source, outputs = opened(dataset), self._group(Outputs)
+            scored = transform(
+                self.core,
+                source.frame,
+                spelling=source.spelling,
+                header=source.header,
+                **dataclasses.asdict(outputs),
+            )
+            return scored if self.core.regression else self._for_evaluators(scored, outputs)
+
+    def _for_evaluators(self, scored: DataFrame, outputs: Outputs) -> DataFrame:
+        stock, classes = self._group(StockColumns), self.core.classes
+        prediction = column(outputs.prediction_col)
+        if stock.double_prediction:
+            classes, prediction = _as_doubles(classes), prediction.cast("double")
+        texts = classes.cast(pa.string()).to_pylist()
+        prediction = prediction.alias(outputs.prediction_col, metadata={CLASSES: texts})
+        scored = scored.withColumn(outputs.prediction_col, prediction)
+        numbers = pa.types.is_integer(classes.type) or pa.types.is_floating(classes.type)
+        if (
+            numbers
+            and {*texts} <= {"0", "1"}
+            and outputs.probability_col
+            and stock.raw_prediction_col
+        ):
+            refuse_clashes(scored.columns, [stock.raw_prediction_col])
+            one = column(outputs.probability_col)[texts.index("1")] if "1" in texts else F.lit(0.0)
+            scored = scored.withColumn(stock.raw_prediction_col, one)
+        return scored
+
+
+def _as_doubles(classes: pa.Array) -> pa.Array:
+    try:
+        return classes.cast(pa.float64())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        raise UserError(
+            "doublePrediction needs classes that a double holds exactly. "
+            "ID3Evaluator takes labels of any type."
+        ) from None
