@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from id3spark.core.arrays import Ints, offsets
+from id3spark.core.arrays import Floats, Ints, offsets
 from id3spark.core.columns import MISSING, Column
 from id3spark.core.model import Model
 from id3spark.core.tree import Tree
-from id3spark.core.values import TIMES, Categories
+from id3spark.core.values import TIMES, Categories, as_numbers
 
 MISSING_WORD = "<missing>"
 ALWAYS = "(always)"  # the rule of a root
@@ -52,10 +52,10 @@ class Condition(NamedTuple):
 
 
 class Branches(NamedTuple):
-    """A tree's distinct conditions. Node `i` is reached by `conditions[index[i]]`; a root by -1."""
+    """A tree's distinct conditions. Node `i` is reached by `conditions[places[i]]`."""
 
     conditions: list[Condition]
-    index: Ints
+    places: Ints  # -1 for the root
 
     @staticmethod
     def of(model: Model, tree: Tree, nodes: int | None = None) -> "Branches":
@@ -169,6 +169,12 @@ def threshold_text(column: Column, threshold: float) -> str:
         return str(np.datetime64(math.floor(threshold), "D"))
     moment = str(np.datetime64(math.floor(threshold), "us"))
     return moment.replace("T", " ").removesuffix(".000000")
+
+
+def null_numbers(column: Column, null_values: Sequence[str]) -> Floats:
+    """Those of a model's null values that are numbers or times, on the column's scale."""
+    numbers = as_numbers(pa.array(null_values, pa.string()), column.name, column.type, None)[0]
+    return numbers[~np.isnan(numbers)]
 
 
 def distinct(*keys: Any) -> tuple[Ints, Ints]:

@@ -1,29 +1,76 @@
-"""The entry point for every export. Each format's module is imported when it is asked for."""
+"""The entry point for every export."""
+
+import dataclasses
+from typing import Any
 
 from id3spark.core.model import Model
 from id3spark.errors import UserError, suggestion
-from id3spark.export import text
+from id3spark.export import pictures, text
+from id3spark.export.pmml import pmml
+from id3spark.export.report import report
 from id3spark.export.view import View
 
-FORMATS = ("text", "rules", "dict")
+_OF_ONE_TREE = {
+    "text": text.outline,
+    "rules": text.rules,
+    "dict": text.dictionary,
+    "dot": pictures.dot,
+}
+FORMATS = (*_OF_ONE_TREE, "svg", "png", "html", "sql", "pmml")
 
 
 def render(
-    model: Model, format: str = "text", *, tree: int | None = None, max_depth: int | None = None
-) -> str:
-    """A model in one of `FORMATS`. `tree` picks one tree of a forest, counting from 0."""
+    model: Model,
+    format: str = "text",
+    *,
+    tree: int | None = None,
+    max_depth: int | None = None,
+    dialect: str = "spark",
+    evaluation: dict[str, Any] | None = None,
+) -> str | bytes:
+    """A model in one of `FORMATS`: bytes for png, else text.
+
+    `tree` picks one tree of a forest, counting from 0. `dialect` is for sql. `evaluation`, as
+    `evaluate` reports it, is for html.
+    """
     if format not in FORMATS:
         raise UserError(
             f"--format takes one of {', '.join(FORMATS)}, not {format!r}."
             + suggestion(format, FORMATS)
         )
-    if tree is not None and not 0 <= tree < len(model.trees):
-        raise UserError(f"--tree takes 0 to {len(model.trees) - 1} for this model, not {tree}.")
+    if format in ("sql", "pmml"):
+        model = whole(model, format, tree, max_depth)
+        if format == "pmml":
+            return pmml(model)
+        from id3spark.export.sql import sql  # only here, since sqlglot is slow to import
+
+        return sql(model, dialect)
     if max_depth is not None and max_depth < 0:
         raise UserError(f"--max-depth must be at least 0, not {max_depth}.")
-    if tree is None and len(model.trees) > 1:
+    views = [View(model, number, max_depth) for number in _numbers(model, tree)]
+    if format == "html":
+        return report(views, evaluation)
+    if len(views) > 1:
         if format == "text":
             return text.summary(model)
         raise UserError(f"--format {format} shows one tree of a forest: add --tree N.")
-    view = View(model, tree or 0, max_depth)
-    return {"text": text.outline, "rules": text.rules, "dict": text.dictionary}[format](view)
+    if format in _OF_ONE_TREE:
+        return _OF_ONE_TREE[format](views[0])
+    picture = pictures.draw(views[0], format)
+    return picture if format == "png" else picture.decode()
+
+
+def whole(model: Model, format: str, tree: int | None, max_depth: int | None) -> Model:
+    """The model, or one tree of it, for a format that predicts and so must hide nothing."""
+    if max_depth is not None:
+        raise UserError(f"--format {format} holds whole trees, so it takes no --max-depth.")
+    trees = tuple(model.trees[number] for number in _numbers(model, tree))
+    return model if tree is None else dataclasses.replace(model, trees=trees)
+
+
+def _numbers(model: Model, tree: int | None) -> range:
+    if tree is None:
+        return range(len(model.trees))
+    if not 0 <= tree < len(model.trees):
+        raise UserError(f"--tree takes 0 to {len(model.trees) - 1} for this model, not {tree}.")
+    return range(tree, tree + 1)

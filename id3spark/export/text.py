@@ -59,7 +59,7 @@ def dictionary(view: View) -> str:
     """JSON of the form `{feature: {value: subtree or prediction}}`, written without recursion."""
     tree, order = view.tree, view.order
     keys = [f"{_json(_key(view.words, condition))}: " for condition in view.branches.conditions]
-    keys = pick([*keys, ""], view.branches.index)
+    keys = pick([*keys, ""], view.branches.places)
     opening = ["{" + _json(column.name) + ": {" for column in view.model.features]
     answers, parts, last = _answers(view), [], -1
     columns = (order, tree.depth[order], tree.feature[order], view.ends[order])
@@ -94,7 +94,7 @@ def score_text(report: dict[str, float]) -> str:
 def _outline(view: View) -> Iterator[str]:
     tree, order = view.tree, view.order
     conditions = [*map(view.words.condition, view.branches.conditions), "all"]
-    conditions, mixes = pick(conditions, view.branches.index), view.mixes
+    conditions, mixes = pick(conditions, view.branches.places), view.mixes
     predictions, regression = view.predictions, view.model.regression
     youngest = order + 1 == tree.first_child[tree.parent[order] + 1]
     columns = (order, tree.depth[order], youngest, view.ends[order], view.hidden[order])

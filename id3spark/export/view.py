@@ -142,16 +142,20 @@ def counted(number: float, one: str, many: str = "") -> str:
     return f"{amount(number)} {one if number == 1 else many or one + 's'}"
 
 
-def rounder(numbers: Floats) -> Callable[[float], str]:
-    """Prints six digits, and more where these numbers share their first ones."""
+def digits(numbers: Floats) -> int:
+    """How many to print: six, and more where these numbers share their first ones."""
     spread, largest = float(np.ptp(numbers)), float(np.abs(numbers).max())
-    digits = 6 + int(max(math.log10(largest / spread), 0)) if spread else 15
-    return lambda number: number_text(float(f"{number:.{digits}g}"))
+    return 6 + int(max(math.log10(largest / spread), 0)) if spread else 15
 
 
-def check_length(characters: float, what: str) -> None:
+def rounder(numbers: Floats) -> Callable[[float], str]:
+    form = f".{digits(numbers)}g"
+    return lambda number: number_text(float(format(number, form)))
+
+
+def check_length(characters: float, what: str, remedy: str = "Cut it with --max-depth.") -> None:
     if characters > MAX_CHARACTERS:
         raise UserError(
             f"{what} would take {characters:,.0f} characters; the limit is {MAX_CHARACTERS:,}. "
-            "Cut the tree with --max-depth."
+            + remedy
         )

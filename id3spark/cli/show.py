@@ -1,0 +1,106 @@
+"""`id3spark show`: a model as text, as a picture or a page, or as code for another system."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
+
+from id3spark.cli.command import Command, Given
+from id3spark.cli.engine import Engine, Input, Runtime
+from id3spark.errors import UserError
+from id3spark.io.source import Source
+from id3spark.options import Options, option
+
+if TYPE_CHECKING:
+    from id3spark.core.model import Model
+
+_FORMATS = ("text", "rules", "json", "dict", "dot", "svg", "png", "html", "sql", "pmml")
+
+
+@dataclass(frozen=True)
+class Showing(Options):
+    """The model, and how to show it."""
+
+    model: str = option(None, "text", "The model to show.")
+    format: str | None = option(
+        None, "text", "Default: what --output ends in, else text.", choices=_FORMATS
+    )
+    output: str | None = option(None, "text", "A file to write. Default: standard output.")
+    overwrite: bool = option(False, "bool", "Replace that file if it exists.")
+    tree: int | None = option(None, "int", "One tree of a forest, counting from 0.", least=0)
+    max_depth: int | None = option(None, "int", "Hide the nodes below this depth.", least=0)
+    dialect: str | None = option(
+        None, "text", "Of sql: spark, duckdb, postgres, bigquery and others. Default: spark."
+    )
+    display_names: Mapping[str, Any] | None = option(
+        None, "names", "Words for coded values, such as loan:1=granted. Default: the model's."
+    )
+    label: str | None = option(None, "text", "The true labels in --input. Default: the model's.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.dialect is not None and self.chosen_format != "sql":
+            raise UserError("--dialect belongs to --format sql.")
+
+    @property
+    def chosen_format(self) -> str:
+        suffix = PurePath(self.output or "").suffix.lower()[1:]
+        return self.format or (suffix if suffix in _FORMATS else "text")
+
+
+def _run(given: Given) -> None:
+    from id3spark.io.files import local_path
+    from id3spark.io.publishing import Target
+
+    asked, source = given[Showing], given[Source]
+    has_table = bool(source.input or source.table or source.input_format)
+    if has_table and asked.chosen_format != "html":
+        raise UserError("A table gives the report its confusion matrix: add --format html.")
+    if asked.chosen_format == "png" and asked.output is None and sys.stdout.isatty():
+        raise UserError("A terminal cannot show --format png: add --output FILE.")
+    with Runtime(given[Engine]) as runtime:
+        model, target = runtime.load_nearby(asked.model), None
+        opened = runtime.open(source) if has_table else None
+        if asked.output is not None:
+            spark = runtime.spark if local_path(asked.output) is None else None
+            target = Target(asked.output, "an export", asked.overwrite, spark)
+            target.check({"the model": [asked.model], "the input": opened.files if opened else ()})
+        evaluation = _evaluation(runtime, model, opened, asked) if opened else None
+        content = _content(model, asked, evaluation)
+        if target is not None:
+            target.write(content if isinstance(content, bytes) else content.encode())
+        elif isinstance(content, bytes):
+            sys.stdout.buffer.write(content)
+        else:
+            sys.stdout.write(content)
+
+
+def _evaluation(runtime: Runtime, model: "Model", opened: Input, asked: Showing) -> dict[str, Any]:
+    from id3spark.core.assessing import Assessor
+
+    assessor = Assessor.of(model, opened.table, opened.header, asked.label)
+    return assessor.report(opened.table, runtime.send(assessor))
+
+
+def _content(model: "Model", asked: Showing, evaluation: dict[str, Any] | None) -> str | bytes:
+    from id3spark.export.render import render, whole
+    from id3spark.io.nested import to_nested
+
+    if asked.chosen_format == "json":
+        return to_nested(whole(model, "json", asked.tree, asked.max_depth))
+    if asked.display_names is not None:
+        model = replace(
+            model, settings=replace(model.settings, display_names=dict(asked.display_names))
+        )
+    return render(
+        model,
+        asked.chosen_format,
+        tree=asked.tree,
+        max_depth=asked.max_depth,
+        dialect=asked.dialect or "spark",
+        evaluation=evaluation,
+    )
+
+
+COMMAND = Command(_run, (Showing, Source, Engine), required=("model",))
