@@ -77,12 +77,17 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
             return self._hold(train(LocalTable.of(table), settings), names, named)
 
     def export(
-        self, format: str = "text", *, tree: int | None = None, max_depth: int | None = None
+        self,
+        format: str = "text",
+        *,
+        tree: int | None = None,
+        max_depth: int | None = None,
+        dialect: str = "spark",
     ) -> Any:
         """The model in a format of `id3spark show`. `tree` picks one of a forest, from 0."""
         check_is_fitted(self)
         with settings_named(_parameter):
-            return render(self.model_, format, tree=tree, max_depth=max_depth)
+            return render(self.model_, format, tree=tree, max_depth=max_depth, dialect=dialect)
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the model in the format that Spark's estimators and the commands read."""

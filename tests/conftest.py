@@ -13,6 +13,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--connect", action="store_true", help="run the Spark tests on Spark Connect")
+    parser.addoption("--no-ansi", action="store_true", help="run them with ANSI mode off")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -36,6 +37,7 @@ def spark(request, tmp_path_factory):
         place("local[2]")
         .config("spark.ui.enabled", "false")
         .config("spark.ui.showConsoleProgress", "false")
+        .config("spark.sql.ansi.enabled", not request.config.getoption("no_ansi"))
         .config("spark.sql.shuffle.partitions", "2")
         .config("spark.sql.warehouse.dir", str(tmp_path_factory.mktemp("warehouse")))
         .getOrCreate()

@@ -21,6 +21,7 @@ from pyspark.sql import functions as F
 
 from id3spark.core.dataset import Dataset, Item, Task
 from id3spark.errors import UserError
+from id3spark.io.storage import locate
 from id3spark.spark.shipping import ship
 
 _SCHEMA = "key int, place int, cell binary"  # `place` hashes to the partition that `key` names
@@ -132,7 +133,9 @@ def _in_scratch(frame: DataFrame, scratch: str) -> Iterator[DataFrame]:
             frame.write.options(**_SCRATCH_OPTIONS).parquet(path)
         yield spark.read.schema(_SCHEMA).parquet(path)
     finally:
-        spark.range(0).write.mode("overwrite").parquet(path)
+        with suppress(OSError, PySparkException, Py4JJavaError):  # must not hide the first error
+            storage, place = locate(path, spark, writing=True)
+            storage.remove(place)
 
 
 # Cells are megabytes long, so a row group must be allowed to end after any of them.

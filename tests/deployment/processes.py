@@ -40,7 +40,8 @@ def scenario(name, *arguments, cwd, **env):
     """Run a function of scenarios.py in a driver of its own."""
     script = Path(__file__).with_name("scenarios.py")
     env = {"PYSPARK_PYTHON": sys.executable} | env
-    assert run(sys.executable, script, name, *arguments, cwd=cwd, env=env).endswith("passed\n")
+    print(output := run(sys.executable, script, name, *arguments, cwd=cwd, env=env))
+    assert output.endswith("passed\n")
 
 
 def python_without(folder, *packages):

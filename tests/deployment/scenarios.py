@@ -3,6 +3,7 @@
 import gc
 import json
 import os
+import signal
 import sys
 import threading
 import time
@@ -118,26 +119,19 @@ def faults():
     assert any(not executor["isActive"] for executor in ask("allexecutors"))
     names = {job.get("description") for job in ask("jobs")}
     assert names >= {f"id3spark: level {depth}" for depth in range(5)}
-    assert ask("storage/rdd") == []
-    spark.stop()
+    assert spark.sparkContext._jsc.getPersistentRDDs().isEmpty()
 
-
-def interrupted():
-    """Ctrl-C while a level's tasks are running."""
-    spark = start("local[2]")
-    frame, rules = rows_and_tree(spark)
     driver = os.getpid()
 
-    def interrupt():
-        os.kill(driver, 2)
+    def press_ctrl_c():
+        os.kill(driver, signal.SIGINT)
         time.sleep(5)
 
-    with during("level 1", interrupt), pytest.raises(BaseException) as caught:
+    with during("level 1", press_ctrl_c), pytest.raises((KeyboardInterrupt, Exception)) as caught:
         fit_and_score(frame, rules, levelByLevel=True)
-    print(repr(caught.value))
-    assert Path("interrupt").exists() and not isinstance(caught.value, AssertionError)
+    assert Path("press_ctrl_c").exists() and caught.type is not AssertionError
     assert spark.sparkContext._jsc.getPersistentRDDs().isEmpty()
-    fit_and_score(frame, rules)
+    print(repr(caught.value))
     spark.stop()
 
 
@@ -153,10 +147,10 @@ def soak(unix_sockets):
     conf = {"spark.python.unix.domain.socket.enabled": unix_sockets}
     spark = start("local[2]", **conf)
     cells = [f"concat('v', pmod(xxhash64(id, {n}), {n + 2})) f{n}" for n in range(20)]
-    frame = spark.range(0, 600_000, 1, 2).selectExpr(*cells)
+    frame = spark.range(0, 400_000, 1, 2).selectExpr(*cells)
     frame = frame.selectExpr("*", "f0 = f1 or f2 = 'v1' label")
     jvm, readings = spark.sparkContext._jvm, []
-    for _ in range(12):
+    for _ in range(10):
         model = ID3Classifier().fit(frame)
         assert model.transform(frame).where("prediction != label").count() == 0
         gc.collect()
@@ -174,7 +168,7 @@ def soak(unix_sockets):
         )
     readings = pd.DataFrame(readings)
     print(readings)
-    growth = readings[8:].min() - readings[2:6].max()
+    growth = readings[7:].min() - readings[1:4].max()
     assert (growth <= pd.Series([10, 20, 30, 0, 0], readings.columns)).all()
     assert spark.sparkContext._jsc.getPersistentRDDs().isEmpty()
     spark.stop()

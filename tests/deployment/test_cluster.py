@@ -22,7 +22,7 @@ def cluster(tmp_path):
 
 @pytest.mark.parametrize("place", ["local-cluster[2,1,1024]", "connect"])
 def test_executors_that_lack_the_package_run_it_from_a_zip(tmp_path, cluster, place):
-    python, _ = python_without(tmp_path / "bare", "id3spark", "chardet")
+    python, _ = python_without(tmp_path / "bare", "id3spark", "chardet", "sqlglot")
     nowhere = {"HOME": "/dev/null", "XDG_CACHE_HOME": "/dev/null"}
     scenario("shipped", place, cwd=tmp_path, PYSPARK_PYTHON=python, **cluster, **nowhere)
 
@@ -36,12 +36,8 @@ def test_executors_that_cannot_run_it_get_one_message(tmp_path):
     scenario("refused", *expected, cwd=tmp_path)
 
 
-def test_a_killed_executor_and_a_failed_task_leave_the_same_model(tmp_path, cluster):
+def test_a_killed_executor_a_failed_task_and_an_interrupt(tmp_path, cluster):
     scenario("faults", cwd=tmp_path, **cluster)
-
-
-def test_an_interrupt_releases_the_blocks(tmp_path):
-    scenario("interrupted", cwd=tmp_path)
 
 
 @pytest.mark.parametrize("unix_sockets", ["false", "true"])

@@ -5,6 +5,7 @@ from typing import ClassVar
 from pyspark.ml import Estimator
 
 from id3spark.core.training import train
+from id3spark.io.checkpoints import CheckpointStore
 from id3spark.settings import Execution, Settings
 from id3spark.spark.ml.inputs import Data, opened_for_training
 from id3spark.spark.ml.model import ID3Model
@@ -24,7 +25,11 @@ class _Trainer(TreeParams, SavedParams, Estimator[ID3Model]):
             label = self.getLabelCol() or ("label" if "label" in source.frame.columns else None)
             settings = self._group(Settings, task=self._task, label=label)
             table = FrameTable(source.frame, source.spelling, source.pieces, execution.scratch)
-            model = train(table, settings, execution)
+            path, spark = execution.checkpoint, source.frame.sparkSession
+            store = CheckpointStore(path, spark) if path else None
+            model = train(table, settings, execution, store)
+        if store:
+            store.clear()
         return ID3Model(model, self)
 
 

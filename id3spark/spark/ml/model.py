@@ -1,6 +1,7 @@
 """The pyspark.ml model."""
 
 import dataclasses
+import html
 from typing import Any, Self
 
 import pyarrow as pa
@@ -23,6 +24,7 @@ from id3spark.spark.scoring import scoring_udf, transform
 from id3spark.wording import settings_named
 
 CLASSES = "id3spark.classes"  # in the metadata of the prediction's column
+_SHOWN_NODES = 2000  # in a notebook
 
 
 class ID3Model(ClassParams, ml.Model, MLReadable["ID3Model"], MLWritable):
@@ -85,11 +87,16 @@ class ID3Model(ClassParams, ml.Model, MLReadable["ID3Model"], MLWritable):
         return self.export()
 
     def export(
-        self, format: str = "text", *, tree: int | None = None, maxDepth: int | None = None
+        self,
+        format: str = "text",
+        *,
+        tree: int | None = None,
+        maxDepth: int | None = None,
+        dialect: str = "spark",
     ) -> Any:
         """The model in a format of `id3spark show`. `tree` picks one of a forest, from 0."""
         with settings_named(param_name):
-            return render(self.core, format, tree=tree, max_depth=maxDepth)
+            return render(self.core, format, tree=tree, max_depth=maxDepth, dialect=dialect)
 
     def register(self, name: str, spark: SparkSession | None = None) -> None:
         """Make `name(struct(*))` or `name(<usedColumns>)` a SQL function of the session.
@@ -113,6 +120,14 @@ class ID3Model(ClassParams, ml.Model, MLReadable["ID3Model"], MLWritable):
             f"ID3Model: uid={self.uid}, labelCol={self.getLabelCol()}, "
             f"numTrees={len(self.core.trees)}, depth={self.depth}, numNodes={self.numNodes}"
         )
+
+    def _repr_html_(self) -> str:
+        """The HTML report of the first tree's upper levels, in a frame that keeps it to itself."""
+        depths = self.core.trees[0].depth
+        depth = max(int(depths[_SHOWN_NODES]) - 1, 0) if len(depths) > _SHOWN_NODES else None
+        page = html.escape(self.export("html", tree=0, maxDepth=depth))
+        style = "width:100%;height:640px;border:0"
+        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
 
     def _transform(self, dataset: Data) -> DataFrame:
         with settings_named(param_name):

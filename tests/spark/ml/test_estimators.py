@@ -2,13 +2,16 @@
 
 import datetime
 from pathlib import Path
+from unittest import mock
+from xml.etree import ElementTree
 
 import pandas as pd
 import pyarrow as pa
 import pytest
 from chispa import assert_df_equality
 
-from id3spark import ID3Classifier, ID3Regressor, Source, UserError, sklearn
+from id3spark import ID3Classifier, ID3Model, ID3Regressor, Source, UserError, sklearn
+from id3spark.core.growing import Growth
 
 WEATHER = Path(__file__).parents[3] / "examples" / "weather.csv"
 RULES = {
@@ -119,3 +122,23 @@ def test_mistakes_name_params(weather):
         ID3Classifier().fit(pd.DataFrame())
     with pytest.raises(UserError, match="is a stream"):
         ID3Classifier().fit(weather.sparkSession.readStream.format("rate").load())
+
+
+def test_a_notebook_gets_the_report_in_a_frame():
+    hostile = '"><script>alert(1)</script>'
+    model = ID3Model(sklearn.ID3Classifier().fit([[hostile], ["b"]], [0, 1]).model_)
+    frame = ElementTree.fromstring(model._repr_html_())
+    assert (frame.tag, len(frame), frame.get("sandbox")) == ("iframe", 0, "allow-scripts")
+    assert frame.get("srcdoc").split() == model.export("html").split()
+
+
+def test_an_interrupted_fit_resumes_from_its_checkpoint(weather, tmp_path):
+    estimator = ID3Classifier(checkpoint=str(tmp_path / "kept"), levelByLevel=True)
+    with (
+        mock.patch.object(Growth, "extend", side_effect=KeyboardInterrupt),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        estimator.fit(weather)
+    assert len(list((tmp_path / "kept").iterdir())) == 2  # the identity, and level 0
+    assert set(estimator.fit(weather).export("rules").splitlines()) == RULES
+    assert not (tmp_path / "kept").exists()

@@ -1,0 +1,104 @@
+"""The product as a user installs it: from the wheel or from git, and outside the checkout."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from id3spark.sklearn import ID3Classifier
+from tests.deployment.processes import CHECKOUT, python_without, run
+
+pytestmark = pytest.mark.slow
+LOAN = CHECKOUT / "examples" / "loan"
+
+
+def pip_install(python, *what):
+    run(sys.executable, "-m", "pip", "--python", python, "install", *what, cwd="/", env=os.environ)
+
+
+@pytest.fixture(scope="module")
+def dist(tmp_path_factory):
+    """What `make dist` builds in a copy of the project."""
+    copy = tmp_path_factory.mktemp("copy")
+    for folder in ("id3spark", "jobs", "conf"):
+        shutil.copytree(CHECKOUT / folder, copy / folder)
+    for file in ("Makefile", "pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(CHECKOUT / file, copy)
+    installed = (f"VENV={sys.prefix}", f"--assume-old={sys.prefix}/.dev")
+    run("make", "dist", *installed, cwd=copy, env=os.environ)
+    return copy / "dist"
+
+
+def main_job(folder, cwd):
+    """Train, score and show on Spark, with no variable that names Python or Spark."""
+    command = Path(folder, "bin", "id3spark")
+    run(command, "train", "--input", f"{LOAN}.train.csv", "--model", "model", cwd=cwd)
+    run(
+        command,
+        "score",
+        "--input",
+        f"{LOAN}.test.csv",
+        "--model",
+        "model",
+        "--output",
+        "out",
+        cwd=cwd,
+    )
+    assert pd.read_parquet(cwd / "out")["prediction"].tolist() == [1, 1, 0, 1]
+    assert "<html" in run(command, "show", "--model", "model", "--format", "html", cwd=cwd)
+
+
+def test_the_wheel(dist, tmp_path):
+    python, _ = python_without(tmp_path / "venv", "id3spark")
+    pip_install(python, "--no-deps", *dist.glob("*.whl"))
+    main_job(tmp_path / "venv", tmp_path)
+
+
+def test_spark_submit_with_the_zip(dist, tmp_path, reference_data):
+    """Neither the driver nor the tasks have the package installed."""
+    python, site = python_without(tmp_path / "venv", "id3spark")
+    env = {"PYSPARK_PYTHON": python, "SPARK_HOME": site / "pyspark"}
+    submit = (
+        site / "pyspark/bin/spark-submit",
+        "--master",
+        "local[2]",
+        "--py-files",
+        dist / "id3spark.zip",
+    )
+    train, test = (reference_data / f"connect-4.{part}.csv.gz" for part in ("train", "test"))
+    for job in (
+        (dist / "train.py", "--input", train, "--label", "outcome"),
+        (dist / "score.py", "--input", test, "--output", "out"),
+    ):
+        run(*submit, *job, "--model", "model", cwd=tmp_path, env=env)
+    scored = pd.read_parquet(tmp_path / "out")
+    rows = pd.read_csv(train)
+    local = ID3Classifier().fit(rows.drop(columns="outcome"), rows["outcome"])
+    assert len(scored) == 20268
+    assert (scored["prediction"] == local.predict(scored)).all()
+
+
+@pytest.fixture(scope="module")
+def oldest(tmp_path_factory):
+    """A new environment with the last commit, from a git URL, and the oldest supported Spark."""
+    if not (CHECKOUT / ".git").exists():
+        pytest.skip("the project is not a git repository")
+    folder = tmp_path_factory.mktemp("oldest")
+    run(sys.executable, "-m", "venv", "--without-pip", folder, cwd="/")
+    source = f"id3spark[dev] @ git+{CHECKOUT.as_uri()}"
+    pip_install(folder / "bin/python", "--no-compile", source, "pyspark==4.0.*")
+    yield folder
+    shutil.rmtree(folder)
+
+
+def test_a_git_url(oldest, tmp_path):
+    main_job(oldest, tmp_path)
+
+
+def test_the_python_api_on_the_oldest_spark_with_ansi_off(oldest, tmp_path):
+    tests = [CHECKOUT / "tests" / part for part in ("spark/ml", "scoring/test_transform.py")]
+    options = ("-m", "spark and not slow", "--no-ansi", "-p", "no:cacheprovider")
+    assert " passed" in run(oldest / "bin/pytest", *tests, *options, cwd=tmp_path)
