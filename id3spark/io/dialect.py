@@ -75,13 +75,16 @@ def settle(
         rows, header = _find_header(file, rows, source)
     else:
         rows, header = _find_header_like(file, rows, like), like.header
-    names, width = _names(file, rows, header, like)
     top = rows[0].last_line if header else rows[0].first_line - 1
+    header_line = lines[top - 1] if header and layout.only_names(rows) else None
+    if header and len(rows) > 1 and layout.is_rule(rows[1]):
+        top, rows = rows[1].last_line, [rows[0], *rows[2:]]
+    names, width = _names(file, rows, header, like)
     if like is None:
         body = read_rows(sample.lines[top:], delimiter, sample.quote)
         cells = itertools.chain.from_iterable(cells for cells, _ in body)
         spelling = settle_spelling(file, cells, delimiter, source)
-    if top > header and source.skip_lines is None:
+    if rows[0].first_line > 1 and source.skip_lines is None:
         log.info("%s: the table starts at line %d.", file, rows[0].first_line)
     return Dialect(
         encoding=encoding,
@@ -92,7 +95,7 @@ def settle(
         header=header,
         top_lines=top,
         footer_lines=source.skip_footer,
-        header_line=lines[top - 1] if header and width > 1 and layout.only_names(rows) else None,
+        header_line=header_line if width > 1 else None,
         all_quoted=sample.all_quoted(delimiter, rows[1:] or rows),
         line_per_row=not encoding.startswith(("utf-16", "utf-32"))
         and not lines[0].endswith("\r")

@@ -111,6 +111,11 @@ def only_names(rows: Sequence[Row]) -> bool:
     return votes(rows[0], [row for row in rows if row.cells != rows[0].cells]).data == 0
 
 
+def is_rule(row: Row) -> bool:
+    """Whether a row is only dashes, as under a header. One dash alone is a missing value."""
+    return len(row.cells) > 1 and not "".join(row.cells).strip("-")
+
+
 def refuse_second_header(file: str, rows: Sequence[Row]) -> None:
     """Stop at a row of names or units that would otherwise be learned from as data."""
     for at in range(1, min(len(rows), _MOST_TITLE_ROWS)):
@@ -118,7 +123,7 @@ def refuse_second_header(file: str, rows: Sequence[Row]) -> None:
         if at > 1 and row.first_line == rows[at - 1].last_line + 1:
             continue
         found = votes(row, rows[at + 1 :])
-        if found.data == 0 and found.names >= 4:
+        if found.data == 0 and found.names >= 4 and not is_rule(row):
             raise UserError(
                 f"{file}, line {row.first_line}: {_shown(row)} looks like column names or units, "
                 f"not data. If it is the header, give --skip-lines {row.first_line - 1}; "

@@ -63,6 +63,7 @@ SAME = {
     "padded title": "Games,,\n,,\n" + CLEAN,
     "export details": "Exported,2024-01-31\nBy,me\n" + CLEAN,
     "group names": "Place,,Result\n" + CLEAN,
+    "rule under the header": "city,size,play\n----,----,-\n" + BODY,
     "separator line": "sep=;\n" + written(";"),
     "blank rows": CLEAN.replace("yes\n", 'yes\n\n  \n,,\n , ,\n,\n""\n'),
     "spaces in the header": " city , size ,play \n" + BODY,
