@@ -13,6 +13,7 @@ from types import FrameType
 from id3spark.cli.arguments import parse
 from id3spark.cli.command import MISTAKE, LimitError
 from id3spark.cli.engine import Engine
+from id3spark.cli.startup import start_sooner
 from id3spark.errors import UserError
 
 _SIGNALLED = 128  # a shell reports death by a signal as this plus its number
@@ -23,13 +24,16 @@ class _Terminated(KeyboardInterrupt):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Without `arguments`, the process is the command's own, and they are its command line."""
+    if arguments is None:
+        start_sooner()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         try:
             command, given = parse(sys.argv[1:] if arguments is None else arguments)
-            with _progress(given[Engine].quiet), _unwinding():
+            with _progress(given[Engine]), _unwinding():
                 command.run(given)
         finally:
             _flush()
@@ -68,15 +72,17 @@ def _system_message(error: OSError) -> str:
 
 
 @contextmanager
-def _progress(quiet: bool) -> Iterator[None]:
+def _progress(engine: Engine) -> Iterator[None]:
     log, handler = logging.getLogger("id3spark"), logging.StreamHandler()
+    if not engine.verbose:  # py4j logs a stack trace for every interrupted call
+        handler.addFilter(logging.Filter(log.name))
     level = log.level
-    log.setLevel(logging.WARNING if quiet else logging.INFO)
-    log.addHandler(handler)
+    log.setLevel(logging.WARNING if engine.quiet else logging.INFO)
+    logging.root.addHandler(handler)
     try:
         yield
     finally:
-        log.removeHandler(handler)
+        logging.root.removeHandler(handler)
         log.setLevel(level)
 
 

@@ -106,3 +106,9 @@ class HadoopStorage(RenamingStorage):
             getattr(self._jvm, "org.apache.hadoop.fs.FileUtil").rename(
                 self._fs, self._path(source), self._path(target), options
             )
+
+    def settle(self, path: str, like: str) -> None:
+        if self.entry(path) == self.entry(like):
+            with _plain_errors(like):
+                permission = self._fs.getFileStatus(self._path(like)).getPermission()
+                self._fs.setPermission(self._path(path), permission)

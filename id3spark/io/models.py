@@ -43,6 +43,7 @@ MANIFEST, NODES = "manifest.json", "nodes.parquet"
 # Spark Connect cannot rename. There, each save adds a folder, and the newest whole one counts.
 _SAVE = re.compile(r"save-(\d{6,})-[0-9a-f]{8}")
 _LOAD_ATTEMPTS = 20
+_NOT_A_DIRECTORY = "{} is a file, and a model is a directory unless its name ends in .json."
 
 
 def save_model(
@@ -64,8 +65,7 @@ class ModelTarget(Target):
         self, path: str | os.PathLike[str], overwrite: bool, spark: "SparkSession | None"
     ) -> None:
         super().__init__(path, "a model", overwrite, spark)
-        self._nested = self.name.lower().endswith(".json")
-        self._needs_rename = self._nested
+        self._nested = self._needs_rename = _nested(self.name)
 
     def save(self, model: Model) -> None:
         if self._nested:
@@ -90,9 +90,7 @@ class ModelTarget(Target):
 
     def _check_replaceable(self) -> None:
         if not self._nested and self.storage.entry(self.path) == "file":
-            raise UserError(
-                f"{self.name} is a file, and a model is a directory unless its name ends in .json."
-            )
+            raise UserError(_NOT_A_DIRECTORY.format(self.name))
         super()._check_replaceable()
 
     def _foreign(self, names: Iterable[str]) -> set[str]:
@@ -103,6 +101,8 @@ class ModelTarget(Target):
 def load_model(path: str | os.PathLike[str], spark: "SparkSession | None" = None) -> Model:
     storage, place = locate(path, spark)
     name, seen = os.fspath(path), None
+    if not _nested(name) and storage.entry(place) in ("file", "special"):
+        raise ModelError(_NOT_A_DIRECTORY.format(name))
     for _ in range(_LOAD_ATTEMPTS):
         files = _read(storage, place)
         try:
@@ -123,6 +123,10 @@ def model_to_bytes(model: Model) -> bytes:
 def model_from_bytes(data: bytes) -> Model:
     manifest, _, nodes = bytes(data).partition(b"\0")
     return _from_files(manifest, nodes, "in bytes")
+
+
+def _nested(name: str) -> bool:
+    return name.lower().endswith(".json")
 
 
 def _files(model: Model) -> dict[str, bytes]:
@@ -146,7 +150,7 @@ def _read(storage: Storage, place: str) -> bytes | dict[str, bytes | None] | Non
     if (entry := storage.entry(place)) is None:
         # A save that is between its two renames, or died there, has the model in its workspace.
         for run in Workspace.beside(storage, place):
-            if storage.entry(run.old):
+            if run.between_renames(storage):
                 return _read(storage, run.old)
         return None
     if entry != "directory":

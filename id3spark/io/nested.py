@@ -121,8 +121,6 @@ def from_nested(text: str | bytes, name: str = "in JSON") -> Model:
 def parse_json(text: str | bytes, name: str, part: str) -> Any:
     if isinstance(text, bytes):
         text = text.decode(json.detect_encoding(text), "replace")
-    if text.lstrip()[:1] not in "{":
-        raise ModelError(f"{name} is not an id3spark model.")
     try:
         return deep_json.loads(text)
     except deep_json.TruncatedError:

@@ -1,6 +1,7 @@
 """A model's trees as one Arrow table, in the training table's own names and values, and back."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -109,7 +110,7 @@ def model_from(manifest: Manifest, nodes: pa.Table) -> Model:
     starts = offsets(sizes)
     whole = _joined(nodes, label, features, np.repeat(starts[:-1], sizes), rivals)
     trees = []
-    for start, stop in zip(starts, starts[1:], strict=False):
+    for start, stop in pairwise(starts):
         trees.append(whole.take(np.arange(start, stop), whole.parent[start:stop]))
         check_tree(trees[-1], label, features)
     return model_of(manifest, label, features, trees)

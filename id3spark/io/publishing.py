@@ -128,7 +128,7 @@ class Target:
         if not isinstance(self.storage, RenamingStorage):
             return
         first_new = self.path
-        while "/" in (parent := split(first_new)[0]).strip("/") and not self.storage.entry(parent):
+        while (parent := split(first_new)[0]) != "/" and not self.storage.entry(parent):
             first_new = parent
         trial = Workspace.fresh(first_new)
         with self._named_errors():
@@ -150,15 +150,19 @@ class Target:
         except OSError as error:
             log.warning(f"could not clear away {work.path}: {error}")
 
+    def _check_claim(self, work: Workspace) -> None:
+        if not self.storage.entry(work.claim):
+            raise UserError(f"Another run has taken over {self.name}. This one published nothing.")
+
     def _seal(self, storage: RenamingStorage, work: Workspace) -> None:
+        self._check_claim(work)
         if storage.entry(work.new) == "directory":
             marker = {"kind": self.kind, "holds": sorted(storage.names(work.new))}
             storage.write(f"{work.new}/{MARKER}", json.dumps(marker).encode() + b"\n")
         storage.settle(work.new, like=self.path)
 
     def _switch(self, storage: RenamingStorage, work: Workspace) -> None:
-        if not storage.entry(work.claim):
-            raise UserError(f"Another run has taken over {self.name}. This one published nothing.")
+        self._check_claim(work)
         self._check_replaceable()  # again: another run may have finished first
         if storage.entry(self.path):
             if self.local and storage.entry(self.path) == storage.entry(work.new) == "file":

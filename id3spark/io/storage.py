@@ -58,6 +58,7 @@ class RenamingStorage(Storage):
         """Swap two names in one step, and say whether this file system can."""
         return False
 
+    @abstractmethod
     def settle(self, path: str, like: str) -> None:
         """Make what was written outlast a power cut, and as private as what it will replace."""
 

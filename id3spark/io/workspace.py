@@ -85,9 +85,12 @@ class Workspace:
             return isinstance(error, ProcessLookupError)
         return False
 
+    def between_renames(self, storage: Storage) -> bool:
+        return bool(storage.entry(self.old) and storage.entry(self.new))
+
     def discard(self, storage: RenamingStorage) -> None:
         """Delete this workspace, once an older result that only it holds is back in place."""
-        if storage.entry(self.old) and not storage.entry(self.target):
+        if self.between_renames(storage) and not storage.entry(self.target):
             storage.move(self.old, self.target)
         # Renamed first: an owner that is alive after all then finds all of its files or none.
         bin = Workspace.fresh(self.target).path

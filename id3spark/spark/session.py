@@ -13,6 +13,7 @@ from typing import IO, Any
 
 from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
+from pyspark.logger import PySparkLogger
 from pyspark.sql import SparkSession
 
 from id3spark.errors import UserError
@@ -22,6 +23,7 @@ log = logging.getLogger("id3spark")
 
 _CONNECT_SECONDS = 15  # Spark's client would go on trying for ten minutes
 _CANCEL_SECONDS = 5
+_QUERY_LOGGERS = ("SQLQueryContextLogger", "DataFrameQueryContextLogger")  # repeat each error
 _ON_THIS_MACHINE = {
     "spark.ui.enabled": "false",
     "spark.driver.bindAddress": "127.0.0.1",
@@ -50,6 +52,8 @@ def session(
             handlers = {n: signal.getsignal(n) for n in (signal.SIGINT, signal.SIGTERM)}
             spark = _start(master, remote, dict(conf or {}), verbose)
             stack.callback(_stop, spark)
+            for name in _QUERY_LOGGERS:
+                PySparkLogger.getLogger(name).disabled = not verbose
             if threading.current_thread() is threading.main_thread():
                 for number, handler in handlers.items():  # PySpark has put in one of its own
                     if callable(handler):
