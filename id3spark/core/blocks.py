@@ -31,7 +31,9 @@ class Block(NamedTuple):
         return self.amounts[:, 0] if self.amounts.shape[1] else np.ones(self.size, np.int64)
 
     def take(self, rows: Ints) -> "Block":
-        return Block(*(array.take(rows, axis=0) for array in self))
+        rows = rows.astype(np.intp, copy=False)
+        absent = np.zeros((len(rows), 0), np.int64)
+        return Block(*(absent if a.shape[1:] == (0,) else a.take(rows, axis=0) for a in self))
 
     @staticmethod
     def concat(blocks: Sequence["Block"]) -> "Block":

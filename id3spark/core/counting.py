@@ -10,6 +10,7 @@ from id3spark.core.blocks import Block, Layout
 from id3spark.core.kernels.count import count
 
 _CELLS_AT_ONCE = 1 << 18  # few enough to be in the processor's cache when they are searched
+_WORTH_KEEPING = 16  # codes in a node's rows per cell; its table is then half their size
 _FAR = np.iinfo(np.int64).max
 
 
@@ -50,6 +51,41 @@ class Counts(NamedTuple):
         return Counts(starts, *map(np.concatenate, list(zip(*parts, strict=True))[1:]))
 
 
+class Tables(NamedTuple):
+    """The dense counts of a level's large nodes, kept so that of two children only the smaller
+    needs counting: the other is the parent less its sibling."""
+
+    tables: Ints  # [table, cell]; table 0 is scratch
+    # [node, 5]: the range of rows to count, the table to count them into, the table from which
+    # to subtract that (or 0), and the node's own table
+    work: Ints
+
+    @staticmethod
+    def of(layout: Layout, bounds: Ints, above: "tuple[Tables, Ints, Ints] | None") -> "Tables":
+        """`above` is the level before: its tables, its nodes' rows, and each node's parent."""
+        sizes, cells = np.diff(bounds)[:, 0], int(layout.base[-1])
+        large = _WORTH_KEEPING * cells / len(layout.features)
+        kept = sizes >= large
+        pairs = inherited = np.zeros(0, np.int64)
+        if above is not None:
+            before, rows, parent = above
+            pairs = np.flatnonzero(parent[:-1] == parent[1:])
+            both = sizes[pairs] + sizes[pairs + 1]
+            pairs = pairs[(both >= large) & (both == rows[parent[pairs]])]
+            inherited = before.work[parent[pairs], 4]
+            kept[pairs] = kept[pairs + 1] = True
+        own = np.cumsum(kept) * kept
+        tables = np.zeros((int(kept.sum()) + 1, cells), np.int64)
+        work = np.column_stack([bounds, own, np.zeros_like(own), own])
+        if above is not None:
+            smaller = pairs + (sizes[pairs + 1] < sizes[pairs])
+            larger = 2 * pairs + 1 - smaller
+            tables[own[larger]] = before.tables[inherited]
+            work[pairs, :3], work[pairs, 3] = work[smaller, :3], own[larger]
+            work[pairs + 1, :3] = 0
+        return Tables(tables, work)
+
+
 class Counter:
     """Counts rows that are sorted by node. One thread uses it at a time."""
 
@@ -57,18 +93,25 @@ class Counter:
         self._layout = layout
         self._places = layout.base.astype(np.uint64), np.uint64(layout.shift)
         cells = int(layout.base[-1])
+        self._plain = Tables(np.zeros((1, cells), np.int64), np.zeros((0, 5), np.int64))
         self._scratch = (
-            np.zeros(cells, np.int64),
             np.zeros(cells // 64 + 1, np.uint64),
             np.zeros(cells // 4096 + 1, np.uint64),
             np.zeros(len(layout.features), np.uint64),
         )
 
     def count(
-        self, block: Block, rows: Ints, starts: Ints, stops: Ints, keys: Ints, tries: Ints
+        self,
+        block: Block,
+        rows: Ints,
+        starts: Ints,
+        stops: Ints,
+        keys: Ints,
+        tries: Ints,
+        kept: Tables | None = None,
     ) -> Iterator[Counts]:
         """Counts, a run of nodes at a time, of `tries[node]` features drawn from `keys[node]`."""
-        sizes = stops - starts
+        sizes, (tables, work) = stops - starts, kept or self._plain
         bounds = self._layout.cells(sizes, tries)
         for run in runs(bounds, _CELLS_AT_ONCE):
             room, nodes = int(bounds[run].sum()) + 1, run.stop - run.start
@@ -78,9 +121,9 @@ class Counter:
             filled = count(
                 tuple(block),
                 rows,
-                (starts[run], stops[run], keys[run], tries[run]),
+                (starts[run], stops[run], keys[run], tries[run], work[run]),
                 self._places,
-                self._scratch,
+                (tables, *self._scratch),
                 (cells, sums, ends[1:], low, high),
             )
             yield Counts(ends, cells[:filled], sums[:filled], sizes[run], low, high)

@@ -13,7 +13,7 @@ from id3spark.core.blocks import TARGET_BITS, Block, Layout, code_type
 from id3spark.core.columns import Column
 from id3spark.core.dataset import Dataset, Item
 from id3spark.core.describing import Description
-from id3spark.core.kernels.encode import bin_numbers
+from id3spark.core.kernels.encode import bin_numbers, look_up
 from id3spark.core.spelling import Spelling
 from id3spark.core.values import Categories, Cells, as_numbers
 from id3spark.errors import UserError
@@ -34,7 +34,7 @@ class Encoder:
         column = self._columns[place]
         if not column.numeric:
             codes = self._categories[place].codes(cells.values, spelling).astype(self._type)
-            return cells.spread(codes)
+            return _spread(cells, codes)
         numbers, unread = as_numbers(cells.values, column.name, column.type, spelling)
         edges = np.full(1 << len(column.edges).bit_length(), np.inf)
         edges[: len(column.edges)] = column.edges
@@ -44,7 +44,7 @@ class Encoder:
         bin_numbers(numbers, edges, wide)
         if unread is not None:
             wide[unread] = column.size
-        return cells.spread(wide.astype(self._type))
+        return _spread(cells, wide.astype(self._type))
 
     def rows(self, columns: Sequence[Cells], size: int, spelling: Spelling | None) -> Ints:
         """[row, column] codes."""
@@ -56,6 +56,14 @@ class Encoder:
         for start in range(0, size, step):
             by_row[start : start + step] = by_column[:, start : start + step].T
         return by_row
+
+
+def _spread(cells: Cells, by_value: Ints) -> Ints:
+    if cells.index is None:
+        return by_value
+    codes = np.empty(len(cells.index), by_value.dtype)
+    look_up(cells.index, by_value, codes)
+    return codes
 
 
 def layout_of(description: Description) -> Layout:

@@ -9,8 +9,8 @@ import numpy as np
 from id3spark.core.arrays import Bools, Floats, Ints, Ragged, offsets, run_starts, spans
 from id3spark.core.blocks import Block, Layout
 from id3spark.core.columns import MISSING
-from id3spark.core.counting import Counter, Counts
-from id3spark.core.routing import Router, every_row, grouped, slots_of
+from id3spark.core.counting import Counter, Counts, Tables
+from id3spark.core.routing import Router, every_row
 from id3spark.core.sampling import Sample, mix
 from id3spark.core.splitting import Splits, Splitter, rule
 from id3spark.core.thresholds import Edges
@@ -71,6 +71,11 @@ class Growth:
         blank = np.zeros((roots.size, len(layout.factors)), np.int64)
         self._levels = [self._leaves(np.full(roots.size, -1), Ragged.empty(roots.size), blank)]
         self._start = 0  # the number of the last level's first node
+
+    @property
+    def levels_left(self) -> float:
+        deepest = self._settings.max_depth
+        return np.inf if deepest is None else deepest - int(self.open.depth.min())
 
     def tree(self) -> Tree:
         return Tree.concat(self._levels)
@@ -185,37 +190,51 @@ class Growth:
 class _RowsInMemory:
     """A source that keeps its rows sorted by open node, and drops those that reach a leaf."""
 
-    def __init__(self, layout: Layout, block: Block, starts: Ints) -> None:
-        self._counter = Counter(layout)
-        self._block, self._rows, self._starts = block, every_row(block.size), starts
-        self._nodes, self._level = np.arange(len(starts) - 1), 0
+    def __init__(self, layout: Layout, roots: Open, block: Block, rows: Ints, starts: Ints) -> None:
+        self._layout, self._counter = layout, Counter(layout)
+        self._block, self._rows = block, rows
+        self._bounds = np.stack([starts[:-1], starts[1:]], axis=1)  # of each open node's rows
+        self._nodes, self._level = np.arange(roots.size), 0
+        everything = (roots.tries == len(layout.features)).all()
+        self._tables = Tables.of(layout, self._bounds, None) if everything else None
 
     def counts(self, nodes: Open) -> Iterable[Counts]:
-        slots = np.searchsorted(self._nodes, nodes.node)
-        starts, stops = self._starts[slots], self._starts[slots + 1]
-        return self._counter.count(self._block, self._rows, starts, stops, nodes.key, nodes.tries)
+        starts, stops = self._bounds[np.searchsorted(self._nodes, nodes.node)].T.copy()
+        return self._counter.count(
+            self._block, self._rows, starts, stops, nodes.key, nodes.tries, self._tables
+        )
 
     def advance(self, growth: Growth, step: Tree, opened: Ints) -> None:
-        places = np.repeat(every_row(step.roots), np.diff(self._starts))
-        Router.of(step, growth.edges).step(self._block.codes, self._rows, places)
-        slots = slots_of(opened, len(step))
-        self._rows, self._starts = grouped(self._rows, places, slots, len(opened))
+        router, sizes = Router.of(step, growth.edges), np.diff(self._bounds)[:, 0]
+        self._bounds = router.part(self._block.codes, self._rows, self._bounds, step)[opened]
         self._nodes, self._level = growth.open.node, self._level + 1
-        if self._level % _COPY_EVERY == 0 and self._block.codes.nbytes > _CACHED_BYTES:
-            self._block, self._rows = self._block.take(self._rows), every_row(len(self._rows))
+        large = self._block.codes.nbytes > _CACHED_BYTES
+        if self._level % _COPY_EVERY == 0 and large and growth.levels_left > 2:
+            self._compact()
+        before, self._tables = self._tables, None
+        if before is not None and len(before.tables) > 1:
+            above = before, sizes, step.parent[opened]
+            self._tables = Tables.of(self._layout, self._bounds, above)
+
+    def _compact(self) -> None:
+        sizes = np.diff(self._bounds)[:, 0]
+        if sizes.sum() < len(self._rows):
+            self._rows = self._rows[spans(self._bounds[:, 0], sizes)]
+        self._block, self._rows = self._block.take(self._rows), every_row(len(self._rows))
+        self._bounds = np.stack([offsets(sizes)[:-1], offsets(sizes)[1:]], axis=1)
 
 
 def grow_in_memory(
     layout: Layout,
     plans: Sequence[Plan],
     roots: Open,
-    rows: Callable[[], tuple[Block, Ints]],
+    rows: Callable[[], tuple[Block, Ints, Ints]],
 ) -> Tree:
-    """Grow to the end from a block that is sorted by root, and the roots' offsets in it.
+    """Grow to the end from a block, its rows sorted by root, and the roots' offsets in those.
 
     They come from a function so that nothing else holds on to rows that are done with.
     """
-    growth, source = Growth(layout, plans, roots), _RowsInMemory(layout, *rows())
+    growth, source = Growth(layout, plans, roots), _RowsInMemory(layout, roots, *rows())
     while growth.open.size:
         step, opened = growth.extend(growth.find(source))
         if len(opened):

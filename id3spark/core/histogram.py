@@ -7,12 +7,13 @@ import numpy as np
 
 from id3spark.core.arrays import Floats, Ints, run_starts, sum_by_key, sum_runs
 
-MAX_BUCKETS = 50_000
-_MAGNITUDE = np.int64(2**63 - 1)
+MAX_BUCKETS = 50_000  # distinct numbers that are kept whole
+_COARSE_BUCKETS = 16_384
 
 
 class Histogram(NamedTuple):
-    """Rows by number, less the last `shift` bits: the fewest that leave `MAX_BUCKETS` keys.
+    """Rows by number, less the last `shift` bits: none up to `MAX_BUCKETS` distinct numbers, and
+    past that the fewest that leave `_COARSE_BUCKETS`.
 
     That depends only on which numbers there are, so any partitioning gives the same summary.
     """
@@ -28,6 +29,13 @@ class Histogram(NamedTuple):
         if counts is not None:
             present = ~np.isnan(numbers)
             return _bounded(*sum_by_key(_flip(numbers[present].view(np.int64)), counts[present]), 0)
+        if len(numbers) > MAX_BUCKETS and len(np.unique(numbers[:1000])) > 980:
+            # The upper halves sort three times as fast, and suffice if enough of them differ.
+            halves = (numbers.view(np.int64) >> 32).astype(np.int32)
+            halves = _flip(halves[~missing] if (missing := np.isnan(numbers)).any() else halves)
+            halves.sort()
+            if np.count_nonzero(halves[1:] != halves[:-1]) >= MAX_BUCKETS:
+                return _bounded(halves, None, 32)
         numbers.sort()
         keys = _flip(numbers[: np.searchsorted(numbers, np.nan)].view(np.int64))
         return _bounded(keys, None, 0)
@@ -64,7 +72,7 @@ class Histogram(NamedTuple):
 
 def _flip(bits: Ints) -> Ints:
     """Between a float's bits and an integer that sorts as the float does, either way."""
-    return bits ^ (bits >> 63 & _MAGNITUDE)
+    return bits ^ (bits >> (8 * bits.itemsize - 1) & np.iinfo(bits.dtype).max)
 
 
 def _number(keys: Ints) -> Floats:
@@ -75,13 +83,14 @@ def _number(keys: Ints) -> Floats:
 def _bounded(keys: Ints, counts: Ints | None, shift: int) -> Histogram:
     """`keys` are in order, and may repeat. Without counts, each is one row."""
     more = 0
-    if len(keys) > MAX_BUCKETS:
+    if len(keys) > _COARSE_BUCKETS:
         # Neighbours stay apart while the highest bit in which they differ is kept.
-        differences = (keys[1:] ^ keys[:-1]).view(np.uint64)
-        differences.partition(-MAX_BUCKETS)
-        more = int(differences[-MAX_BUCKETS]).bit_length()
+        differences = (keys[1:] ^ keys[:-1]).view(f"u{keys.itemsize}")
+        if shift or np.count_nonzero(differences) >= MAX_BUCKETS:
+            differences.partition(-_COARSE_BUCKETS)
+            more = int(differences[-_COARSE_BUCKETS]).bit_length()
     keys = keys >> more
     if counts is not None:
         return Histogram(*sum_runs(keys, counts), shift + more)
     starts = run_starts(keys)
-    return Histogram(keys[starts], np.diff(starts, append=len(keys)), shift + more)
+    return Histogram(keys[starts].astype(np.int64), np.diff(starts, append=len(keys)), shift + more)

@@ -20,7 +20,7 @@ from id3spark.core.checkpoint import Checkpoint
 from id3spark.core.counting import Counter, Counts
 from id3spark.core.dataset import Item
 from id3spark.core.growing import Growth, Open, Plan, grow_in_memory
-from id3spark.core.routing import Router, grouped, slots_of
+from id3spark.core.routing import Router, every_row, grouped, slots_of
 from id3spark.core.sampling import Drawer, in_parts, stream
 from id3spark.core.tree import LEAF, Tree
 from id3spark.settings import Execution
@@ -29,6 +29,7 @@ log = logging.getLogger("id3spark")
 
 _CELL_BYTES = 48  # a count with its share of the copies that a merge makes
 _SHARD_CELLS = 1 << 18
+_ROWS_AT_ONCE = 1 << 16
 _WORTH_SHARING = 8 << 20  # bytes of rows below which one task is quicker than another pass
 _ROOTS_AT_ONCE = 4 << 20  # bytes of rows that a task grows from several roots together
 
@@ -164,7 +165,9 @@ class _Pass:
         cells = layout.cells(nodes.rows, nodes.tries)
         for group in runs(cells, (self.grower.execution.memory_mb << 20) / _CELL_BYTES):
             shards = runs(cells[group], _SHARD_CELLS)
-            rows = self.grower.task_rows(layout) // 2
+            # Blocks are joined until merging their counts costs little beside counting.
+            rows = 64 * int(cells[group].sum()) // len(layout.features)
+            rows = min(max(rows, _ROWS_AT_ONCE), self.grower.task_rows(layout) // 2)
             task = partial(_count, layout, self.plans, self.router, nodes.take(group), shards, rows)
             merged = self.table.blocks.map(task).reduce(
                 Counts.merge, len(shards), f"level {self.depth}"
@@ -220,7 +223,7 @@ class _Finishing:
         everything = set(owner[nodes.depth == 0].tolist())
         below = np.flatnonzero(~np.isin(owner, list(everything)))
         nodes, owner = nodes.take(below), owner[below]
-        for whole in joined(items, self.task_rows // 8):
+        for whole in joined(items, min(_ROWS_AT_ONCE, self.task_rows // 8)):
             found: dict[int, list[Ints]] = {}
             drawer = Drawer(whole, self.layout)
             for run, _, rows, starts in _rows_by_node(drawer, self.plans, self.router, nodes):
@@ -252,11 +255,15 @@ class _Finishing:
                 tree = grow_in_memory(self.layout, self.plans, roots, rows)
                 yield 0, (bounds[bucket] + places, tree)
 
-    def _rows(self, drawer: Drawer, roots: Open) -> tuple[Block, Ints]:
+    def _rows(self, drawer: Drawer, roots: Open) -> tuple[Block, Ints, Ints]:
+        """Roots differ in their rows' weights, so each gets a copy of its rows."""
         blocks, sizes = [], []
-        for _, block, rows, starts in _rows_by_node(drawer, self.plans, self.router, roots):
+        for run, block, rows, starts in _rows_by_node(drawer, self.plans, self.router, roots):
+            if run == slice(0, roots.size):
+                return block, rows, starts
             blocks.append(block.take(rows))
             sizes.append(np.diff(starts))
         if len({block.amounts.shape[1] for block in blocks}) > 1:
             blocks = [self.layout.weighted(block, block.weights) for block in blocks]
-        return Block.concat(blocks), offsets(np.concatenate(sizes))
+        block = Block.concat(blocks)
+        return block, every_row(block.size), offsets(np.concatenate(sizes))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from id3spark.core.arrays import Ints, offsets
-from id3spark.core.kernels.route import LISTED, TABLE, descend, group
+from id3spark.core.kernels.route import LISTED, TABLE, descend, group, part
 from id3spark.core.thresholds import Edges
 from id3spark.core.tree import LEAF, Tree
 
@@ -64,12 +64,17 @@ class Router(NamedTuple):
         """The node where each row ends: a leaf, or a split that has no branch for it."""
         rows = every_row(len(codes)) if rows is None else rows.astype(np.int32, copy=False)
         nodes = np.full(len(rows), root, np.int32)
-        descend(codes, rows, nodes, len(self.splits), tuple(self))
+        descend(codes, rows, nodes, tuple(self))
         return nodes
 
-    def step(self, codes: Ints, rows: Ints, nodes: Ints) -> None:
-        """Move each row one split further, in place."""
-        descend(codes, rows, nodes, 1, tuple(self))
+    def part(self, codes: Ints, rows: Ints, bounds: Ints, step: Tree) -> Ints:
+        """For a tree of one level whose roots have these [root, 2] stretches of `rows`: sort the
+        stretches by child in place, and return every node's."""
+        result = np.zeros((len(step), 2), np.int64)
+        result[: len(bounds)] = bounds
+        spare = np.empty((2, int(np.diff(bounds).max())), np.int32)
+        part(codes, rows, spare, step.first_child, result, tuple(self))
+        return result
 
 
 def every_row(size: int) -> Ints:
@@ -85,6 +90,6 @@ def slots_of(nodes: Ints, size: int) -> Ints:
 
 def grouped(rows: Ints, nodes: Ints, slots: Ints, size: int) -> tuple[Ints, Ints]:
     """The rows whose node has one of the `size` slots, in slot order, and the slots' offsets."""
-    starts, result = np.zeros(size + 2, np.int64), np.empty(len(rows), np.int32)
+    starts, result = np.zeros(size + 3, np.int64), np.empty(len(rows), np.int32)
     group(rows, nodes, slots, starts, result)
-    return result[: starts[size]], starts[:-1]
+    return result[starts[1] :], starts[1:-1] - starts[1]

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from id3spark.core.arrays import Ints
 from id3spark.core.histogram import Histogram
+from id3spark.core.kernels.encode import tally
 from id3spark.core.spelling import DAY, Spelling, markers, read_numbers, read_times, whole_numbers
 from id3spark.core.values import Cells, as_numbers, as_text, type_of
 
@@ -77,7 +78,7 @@ def summarise(cells: Cells, copies: Ints | None, listed: bool, parse: Spelling |
     if cells.index is None:
         present = len(values) - values.null_count
     else:
-        rows = np.bincount(cells.index, minlength=len(values))
+        rows = _tally(cells.index, None, len(values))
         counts = rows if copies is None else _tally(cells.index, copies, len(values))
         used = np.flatnonzero((rows > 0) & values.is_valid().to_numpy(False))
         values, counts, present = values.take(used), counts[used], int(rows[used].sum())
@@ -120,7 +121,9 @@ def _of_texts(
 
 def _tally(index: Ints, counts: Ints | None, size: int) -> Ints:
     if counts is None:
-        return np.bincount(index, minlength=size)
+        lanes = np.zeros((size, 4), np.int32)
+        tally(index, lanes)
+        return lanes.sum(axis=1, dtype=np.int64)
     totals = np.zeros(size, np.int64)
     np.add.at(totals, index, counts)
     return totals

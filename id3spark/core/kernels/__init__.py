@@ -1,6 +1,7 @@
 """The inner loops, compiled by numba. They see only arrays, allocate nothing and free the GIL.
 
-numba's cache watches one file per function, so a kernel calls only helpers of its own file.
+numba's cache watches one file per function, so a kernel calls only helpers of its own file, and
+`prefetch`, which changes no result.
 """
 
 import os
@@ -9,6 +10,9 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba.core.cgutils import get_item_pointer, get_or_insert_function
+from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -28,3 +32,20 @@ def kernel(function: F) -> F:
 def helper(function: F) -> F:
     """A function that only kernels call."""
     return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_FLAGS)(function))
+
+
+def _prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array = context.make_array(matrix)(context, builder, arguments[0])
+        cell = get_item_pointer(context, builder, matrix, array, arguments[1:])
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        function = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(cell, pointer), flag(0), flag(3), flag(1)])
+
+    return numba.void(matrix, numba.intp, numba.intp), generate
+
+
+# Starts loading `matrix[row, column]`. The rows of a deep node lie far apart, and without this a
+# loop over them spends most of its time waiting for memory.
+prefetch: Callable[[Any, Any, Any], None] = intrinsic(_prefetch)

@@ -5,69 +5,95 @@ from typing import Any
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from id3spark.core.kernels import helper, kernel
+from id3spark.core.kernels import helper, kernel, prefetch
 
 U = np.uint64
+_AHEAD = 12  # rows
 
 
 @kernel
 def count(block: Any, rows: Any, nodes: Any, layout: Any, scratch: Any, out: Any) -> int:
     """Append each node's cells that are not zero, in order, and return how many there are.
 
-    A node's rows are `rows[starts[node]:stops[node]]`. It is counted into the dense `table`, which
-    is then emptied. Where the rows touch few cells, two layers of bits in `marks` and `top` say
-    which, so the work follows the rows and not the size of the table.
+    A node's rows are `rows[starts[node]:stops[node]]`. They are counted into the dense `tables[0]`,
+    which is then emptied. Where they touch few cells, two layers of bits in `marks` and `top` say
+    which, so the work follows the rows and not the size of the table. A node whose `own` table is
+    not 0 keeps its counts there. See `counting.Tables` for `work`.
     """
-    codes, labels, targets, amounts = block
-    starts, stops, keys, tries = nodes
-    base, shift = layout
-    table, marks, top, chosen = scratch
-    cells, sums, ends, low, high = out
-    features, width = codes.shape[1], amounts.shape[1]
+    targets = block[2]
+    starts, stops, keys, tries, work = nodes
+    tables, marks, top, chosen = scratch
+    _, _, ends, low, high = out
+    features, cells = block[0].shape[1], tables.shape[1]
     filled = 0
     for node in range(len(starts)):
         tried = tries[node]
         if tried < features:
             _choose(chosen, tried, keys[node])
-        few = (stops[node] - starts[node]) * tried * 3 < len(table)
-        plain = tried == features and not few
-        for place in range(starts[node], stops[node]):
-            row = U(rows[U(place)])
-            if targets.shape[1]:
-                low[node] = min(low[node], targets[row, 0])
-                high[node] = max(high[node], targets[row, 0])
-            for statistic in range(max(width, 1)):
-                amount = amounts[row, U(statistic)] if width else 1
-                slot = U(labels[row]) + U(statistic)
-                if plain:
-                    for f in range(features):
-                        table[base[U(f)] + (U(codes[row, U(f)]) << shift) + slot] += amount
-                    continue
-                for index in range(tried):
-                    feature = chosen[U(index)] if tried < features else U(index)
-                    cell = base[feature] + (U(codes[row, feature]) << shift) + slot
-                    table[cell] += amount
-                    if few:
-                        marks[cell >> U(6)] |= U(1) << (cell & U(63))
-                        top[cell >> U(12)] |= U(1) << ((cell >> U(6)) & U(63))
+        if targets.shape[1]:
+            for place in range(starts[node], stops[node]):
+                low[node] = min(low[node], targets[U(rows[U(place)]), 0])
+                high[node] = max(high[node], targets[U(rows[U(place)]), 0])
+        first, last, into, less, own = starts[node], stops[node], 0, 0, 0
+        if len(work):
+            first, last = work[node, 0], work[node, 1]
+            into, less, own = work[node, 2], work[node, 3], work[node, 4]
+        few = not own and (last - first) * tried * 3 < cells
+        _add(block, rows[first:last], layout, tables[into], scratch, tried, few)
+        if less:
+            for cell in range(cells):
+                tables[less, cell] -= tables[into, cell]
+        table = tables[own]
         if few:
             for high_word in range(len(top)):
                 while top[high_word]:
                     word = U(high_word * 64) + _pop_bit(top, U(high_word))
                     while marks[word]:
-                        filled = _move(table, word * U(64) + _pop_bit(marks, word), out, filled)
+                        cell = word * U(64) + _pop_bit(marks, word)
+                        filled = _move(table, cell, False, out, filled)
         else:
-            for index in range(len(table)):
-                filled = _move(table, U(index), out, filled)
+            for cell in range(cells):
+                filled = _move(table, U(cell), own > 0, out, filled)
         ends[node] = filled
     return filled
 
 
 @helper
-def _move(table: Any, cell: Any, out: Any, filled: int) -> int:
+def _add(
+    block: Any, rows: Any, layout: Any, table: Any, scratch: Any, tried: int, few: bool
+) -> None:
+    codes, labels, _, amounts = block
+    base, shift = layout
+    _, marks, top, chosen = scratch
+    features, width = codes.shape[1], amounts.shape[1]
+    for statistic in range(max(width, 1)):
+        for place in range(len(rows)):
+            row, ahead = U(rows[place]), rows[min(place + _AHEAD, len(rows) - 1)]
+            prefetch(codes, ahead, 0)
+            prefetch(codes, ahead, features - 1)
+            amount = amounts[row, U(statistic)] if width else 1
+            slot = U(labels[row]) + U(statistic)
+            if few:
+                for index in range(tried):
+                    feature = chosen[index] if tried < features else U(index)
+                    cell = base[feature] + (U(codes[row, feature]) << shift) + slot
+                    table[cell] += amount
+                    marks[cell >> U(6)] |= U(1) << (cell & U(63))
+                    top[cell >> U(12)] |= U(1) << ((cell >> U(6)) & U(63))
+            elif tried < features:
+                for index in range(tried):
+                    feature = chosen[index]
+                    table[base[feature] + (U(codes[row, feature]) << shift) + slot] += amount
+            else:
+                for index in range(features):
+                    table[base[index] + (U(codes[row, index]) << shift) + slot] += amount
+
+
+@helper
+def _move(table: Any, cell: Any, keep: bool, out: Any, filled: int) -> int:
     # Always writes, and advances only past a count: a branch here would be unpredictable.
     amount = table[cell]
-    table[cell] = 0
+    table[cell] = amount * keep
     out[0][U(filled)] = cell
     out[1][U(filled)] = amount
     return filled + (amount != 0)

@@ -1,4 +1,4 @@
-"""Turn numbers into codes."""
+"""Turn values into codes."""
 
 from typing import Any
 
@@ -27,3 +27,18 @@ def bin_numbers(numbers: Any, edges: Any, codes: Any) -> None:
             step >>= 1
         for lane in range(first, last):
             codes[U(lane)] += numbers[U(lane)] == numbers[U(lane)]
+
+
+@kernel
+def look_up(index: Any, by_value: Any, codes: Any) -> None:
+    """`np.take`, without its copy of the index in 64 bits."""
+    for row in range(len(index)):
+        codes[row] = by_value[index[row]]
+
+
+@kernel
+def tally(index: Any, counts: Any) -> None:
+    """`np.bincount` into `counts[value, 4]`. Rows take turns among the four, as on a frequent value
+    each would wait for the one before."""
+    for row in range(len(index)):
+        counts[index[row], row & 3] += 1

@@ -4,63 +4,105 @@ from typing import Any
 
 import numpy as np
 
-from id3spark.core.kernels import kernel
+from id3spark.core.kernels import helper, kernel, prefetch
 
-U = np.uint64
+U, I = np.uint64, np.int64  # noqa: E741
 LISTED, TABLE = -2, -1  # a split's kind; a threshold has its last code on the left in that place
-_LANES = 64
+_LANES, _AHEAD = 64, 48  # rows
+
+
+@helper
+def _child(split: Any, code: int, router: Any) -> int:
+    """Where a code leads from a split, or -1."""
+    _, table, listed_codes, listed_children, sizes = router
+    feature, kind, start, stop = split
+    if kind == TABLE:
+        return table[U(start + code)]
+    if kind == LISTED:
+        while stop - start > 1:
+            middle = (start + stop) >> 1
+            start, stop = (middle, stop) if listed_codes[U(middle)] <= code else (start, middle)
+        return listed_children[U(start)] if listed_codes[U(start)] == code else -1
+    if code == 0:
+        return stop
+    return start + (code > kind) if code < sizes[U(feature)] else -1
+
+
+@helper
+def _split(router: Any, node: Any) -> Any:
+    splits = router[0]
+    return I(splits[node, 0]), I(splits[node, 1]), I(splits[node, 2]), I(splits[node, 3])
 
 
 @kernel
-def descend(codes: Any, rows: Any, nodes: Any, steps: int, router: Any) -> None:
-    """Advance `nodes[i]`, the place of row `rows[i]`, by at most `steps` splits.
+def descend(codes: Any, rows: Any, nodes: Any, router: Any) -> None:
+    """Advance `nodes[i]`, the place of row `rows[i]`, as far as it goes.
 
     A batch of rows takes each step together, so that the processor overlaps their look-ups.
     """
-    splits, table, listed_codes, listed_children, sizes = router
     for first in range(0, len(rows), _LANES):
-        for _ in range(steps):
+        moved = True
+        while moved:
             moved = False
             for lane in range(first, min(first + _LANES, len(rows))):
-                node = U(nodes[U(lane)])
-                feature, kind = splits[node, 0], splits[node, 1]
-                if feature < 0:
-                    continue
-                code = np.int64(codes[U(rows[U(lane)]), U(feature)])
-                start, stop = np.int64(splits[node, 2]), np.int64(splits[node, 3])
-                if kind == TABLE:
-                    child = np.int64(table[U(start + code)])
-                elif kind == LISTED:
-                    while stop - start > 1:
-                        middle = (start + stop) >> 1
-                        below = listed_codes[U(middle)] <= code
-                        start, stop = (middle, stop) if below else (start, middle)
-                    child = listed_children[U(start)] if listed_codes[U(start)] == code else -1
-                elif code == 0:
-                    child = stop
-                else:
-                    child = start + (code > kind) if code < sizes[U(feature)] else -1
-                if child >= 0:
-                    nodes[U(lane)] = child
-                    moved = True
-            if not moved:
-                break
+                split = _split(router, U(nodes[U(lane)]))
+                if split[0] >= 0:
+                    child = _child(split, I(codes[U(rows[U(lane)]), U(split[0])]), router)
+                    if child >= 0:
+                        nodes[U(lane)] = child
+                        moved = True
+
+
+@kernel
+def part(codes: Any, rows: Any, spare: Any, first_child: Any, bounds: Any, router: Any) -> None:
+    """Sort each root's stretch of `rows` by child, and write the children's `bounds[node, 2]`.
+
+    The splits were made from these rows, so each has a child. `spare` is [2, rows] scratch.
+    """
+    moved, children = spare[0], spare[1]
+    for node in range(first_child[0]):
+        first, last = first_child[node], first_child[node + 1]
+        if first == last:
+            continue
+        split, start = _split(router, node), bounds[node, 0]
+        own = rows[start : bounds[node, 1]]
+        left = 0
+        for index in range(len(own)):
+            row = own[index]
+            prefetch(codes, own[min(index + _AHEAD, len(own) - 1)], split[0])
+            child = _child(split, I(codes[U(row), U(split[0])]), router)
+            if last - first == 2:  # one pass, and no branch on the child
+                own[U(left)] = moved[U(index - left)] = row
+                left += child == first
+            else:
+                moved[index], children[index] = row, child
+                bounds[U(child), 1] += 1
+        if last - first == 2:
+            for index in range(len(own) - left):
+                own[U(left + index)] = moved[index]
+            bounds[first, 0], bounds[first + 1, 1] = start, start + len(own)
+            bounds[first, 1] = bounds[first + 1, 0] = start + left
+            continue
+        for child in range(first, last):
+            size, bounds[child, 0], bounds[child, 1] = bounds[child, 1], start, start
+            start += size
+        for index in range(len(own)):
+            rows[U(bounds[U(children[index]), 1])] = moved[index]
+            bounds[U(children[index]), 1] += 1
 
 
 @kernel
 def group(rows: Any, nodes: Any, slots: Any, starts: Any, grouped: Any) -> None:
-    """Sort rows by `slots[node]`, and drop those where that is negative.
+    """Sort rows by `slots[node]`, after those whose slot is -1.
 
-    `starts` comes in as zeros, two more than there are slots, and leaves as the slots' offsets.
+    `starts` comes in as zeros, three more than there are slots. Slot `i` ends up from
+    `starts[i + 1]` to `starts[i + 2]`.
     """
     for index in range(len(rows)):
-        slot = slots[U(nodes[index])]
-        if slot >= 0:
-            starts[U(slot + 2)] += 1
-    for index in range(2, len(starts)):
+        starts[U(slots[U(nodes[index])] + 3)] += 1
+    for index in range(1, len(starts)):
         starts[index] += starts[index - 1]
     for index in range(len(rows)):
-        slot = slots[U(nodes[index])]
-        if slot >= 0:
-            grouped[U(starts[U(slot + 1)])] = rows[index]
-            starts[U(slot + 1)] += 1
+        place = U(slots[U(nodes[index])] + 2)
+        grouped[U(starts[place])] = rows[index]
+        starts[place] += 1
