@@ -95,7 +95,10 @@ def _judge_strays(name: str, summary: Summary, forced: Kind | None, strays: int)
         "If that means a missing value, list it in --null-values; if the column holds categories, "
         "list it in --categorical."
     )
-    if forced == "numeric" or strays <= max(1, _STRAY_SHARE * rows):
+    other_mark = re.fullmatch(r"[+-]?\d+[.,]\d+", summary.word or "")
+    if other_mark:  # the decimal mark was settled from the start of the file
+        advice = f"If that is a number, give --decimal point or --decimal comma. {advice}"
+    if forced == "numeric" or other_mark or strays <= max(1, _STRAY_SHARE * rows):
         raise UserError(f"Column {name!r} should hold only {things}, but has {stray}. {advice}")
     if strays < rows:
         log.warning(f"column {name!r} is mostly {things}, but has {stray}, so it is text. {advice}")

@@ -69,6 +69,7 @@ def test_spellings_of_one_value_are_one_category(texts, values):
     [
         ([*NUMBERS, "about 5"], "'x' .*'about 5'.*--null-values", {"null_values": "about 5"}),
         ([*DAYS * 3, "2024-02-30"], "only dates.*--categorical", {"categorical": "x"}),
+        (NUMBERS + ["1,5"] * 200, "'1,5'.*--decimal", {"spelling": Spelling(",")}),
         (["01/02/2024", "?"], "'x' .*'01/02/2024'.*--date-order", {"categorical": "x"}),
         (["01/02/2024", "03/04/2024", "?"], "--date-order", {"spelling": Spelling(".", True)}),
     ],
