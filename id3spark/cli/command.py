@@ -41,7 +41,10 @@ class Printing(Options):
     json: bool = option(False, "bool", "Print the result as JSON.")
 
     def print(self, data: Mapping[str, Any], lines: Iterable[str]) -> None:
-        print(json.dumps(data, indent=2, ensure_ascii=False) if self.json else "\n".join(lines))
+        print(
+            json.dumps(data, indent=2, ensure_ascii=False) if self.json else "\n".join(lines),
+            flush=True,
+        )
 
 
 @dataclass(frozen=True)

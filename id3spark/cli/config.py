@@ -36,6 +36,8 @@ def read_config(path: str, name: str) -> dict[str, Any]:
 
 def overridden(values: Mapping[str, Any], newer: Mapping[str, Any]) -> dict[str, Any]:
     dropped = {key for pair in _RIVALS if pair & newer.keys() for key in pair}
+    if newer.get("engine") == "local":
+        dropped |= {"master", "remote"}
     return {key: value for key, value in values.items() if key not in dropped} | dict(newer)
 
 

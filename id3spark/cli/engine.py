@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from id3spark.errors import UserError
 from id3spark.io.files import local_path
 from id3spark.io.source import Source, key_values
-from id3spark.options import Options, flag, option
+from id3spark.options import Options, option
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -41,8 +41,10 @@ class Engine(Options):
         super().__post_init__()
         if self.master and self.remote:
             raise UserError("Give --master or --remote, not both.")
+        if self.engine == "local" and (self.master or self.remote):
+            raise UserError(f"{'--master' if self.master else '--remote'} needs --engine spark.")
         if self.spark_conf and "=" not in self.spark_conf[0]:
-            raise UserError(f"{flag('spark_conf')} takes KEY=VALUE, not {self.spark_conf[0]!r}.")
+            raise UserError(f"--spark-conf takes KEY=VALUE, not {self.spark_conf[0]!r}.")
 
 
 @dataclass(frozen=True)

@@ -31,12 +31,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        try:
-            command, given = parse(sys.argv[1:] if arguments is None else arguments)
-            with _progress(given[Engine]), _unwinding():
-                command.run(given)
-        finally:
-            _flush()
+        command, given = parse(sys.argv[1:] if arguments is None else arguments)
+        with _progress(given[Engine]), _unwinding():
+            command.run(given)
+        sys.stdout.flush()
     except BrokenPipeError:
         return 0  # the reader has what it wants
     except LimitError as error:
@@ -49,6 +47,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail("terminated.", _SIGNALLED + signal.SIGTERM)
     except KeyboardInterrupt:
         return _fail("interrupted.", _SIGNALLED + signal.SIGINT)
+    finally:
+        _drop_unwritable_output()
     return 0
 
 
@@ -57,13 +57,12 @@ def _fail(message: str, status: int) -> int:
     return status
 
 
-def _flush() -> None:
+def _drop_unwritable_output() -> None:
+    """Python flushes once more as it exits, and would report the same failure again."""
     try:
         sys.stdout.flush()
     except OSError:
-        # Python flushes once more as it exits, and would report the same failure with a trace.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise
 
 
 def _system_message(error: OSError) -> str:

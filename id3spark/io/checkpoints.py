@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from id3spark.errors import UserError
-from id3spark.io.storage import LocalStorage, RenamingStorage, file_content, locate
+from id3spark.io.storage import LocalStorage, RenamingStorage, errors_named, file_content, locate
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -20,6 +20,7 @@ class CheckpointStore:
     """A `core.checkpoint.Store`."""
 
     def __init__(self, path: str, spark: "SparkSession | None" = None) -> None:
+        self._name = path
         self._storage, self._path = locate(path, spark, writing=True)
         if self._storage.entry(self._path) not in (None, "directory"):
             raise UserError(f"--checkpoint needs a directory, and {path} is a file.")
@@ -33,9 +34,10 @@ class CheckpointStore:
             return storage.write(path, data)
         part = f"{path}.{secrets.token_hex(4)}.part"
         try:
-            storage.write(part, data)
-            storage.settle(part, like=path)
-            return storage.move(part, path)
+            with errors_named(self._name):
+                storage.write(part, data)
+                storage.settle(part, like=path)
+                return storage.move(part, path)
         except BaseException:
             storage.remove(part)
             raise

@@ -1,14 +1,14 @@
 """Hadoop's file systems, through a classic session's JVM and so with its credentials."""
 
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from py4j.protocol import Py4JJavaError
 
 from id3spark.io.storage import Entry, RenamingStorage
-
-_CHUNK = 1 << 24  # bytes in one call to the JVM
 
 
 def hadoop_storage(spark: Any, path: str, settings: Mapping[str, str]) -> "HadoopStorage | None":
@@ -31,6 +31,13 @@ def _plain_errors(path: str) -> Iterator[None]:
         if not type(error).__module__.startswith("pyspark.errors"):
             raise
         raise OSError(f"{path}: {error}".split("\n")[0]) from error  # as PySpark has converted it
+
+
+@contextmanager
+def _relay() -> Iterator[Path]:
+    """A local file through which bytes pass to and from the JVM: py4j itself is slow at that."""
+    with tempfile.TemporaryDirectory(prefix="id3spark-") as folder:
+        yield Path(folder, "bytes")
 
 
 class HadoopStorage(RenamingStorage):
@@ -66,7 +73,8 @@ class HadoopStorage(RenamingStorage):
                 found = self._fs.listStatus(self._path(path + "/"))
                 # One text for all: a call to the JVM for each name would take seconds.
                 paths = getattr(self._jvm, "org.apache.hadoop.fs.FileUtil").stat2Paths(found)
-                text = getattr(self._jvm, "org.apache.commons.lang3.StringUtils").join(paths, "\0")
+                sequence = getattr(self._jvm, "scala.collection.immutable.ArraySeq")
+                text = sequence.unsafeWrapArray(paths).mkString("\0")
         except FileNotFoundError:
             return []
         return [name.rpartition("/")[2] for name in text.split("\0") if name]
@@ -75,23 +83,22 @@ class HadoopStorage(RenamingStorage):
         if self.entry(path) != "file":
             return None
         try:
-            with _plain_errors(path):
-                stream = self._fs.open(self._path(path))
-                try:
-                    return b"".join(iter(lambda: stream.readNBytes(_CHUNK), b""))
-                finally:
-                    stream.close()
+            with _plain_errors(path), _relay() as file:
+                source = self._fs.open(self._path(path))
+                self._copy(source, self._jvm.java.io.FileOutputStream(str(file)))
+                return file.read_bytes()
         except FileNotFoundError:
             return None
 
     def write(self, path: str, data: bytes) -> None:
-        with _plain_errors(path):
-            stream = self._fs.create(self._path(path), True)
-            try:
-                for start in range(0, len(data), _CHUNK):
-                    stream.write(data[start : start + _CHUNK])
-            finally:
-                stream.close()
+        with _plain_errors(path), _relay() as file:
+            file.write_bytes(data)
+            sink = self._fs.create(self._path(path), True)
+            self._copy(self._jvm.java.io.FileInputStream(str(file)), sink)
+
+    def _copy(self, source: Any, sink: Any) -> None:
+        """It closes both streams."""
+        getattr(self._jvm, "org.apache.hadoop.io.IOUtils").copyBytes(source, sink, 1 << 20, True)
 
     def remove(self, path: str) -> None:
         with _plain_errors(path):

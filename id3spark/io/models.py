@@ -24,7 +24,7 @@ from id3spark.io.manifest import (
 from id3spark.io.nested import from_nested, parse_json, to_nested
 from id3spark.io.nodes import model_from, nodes_of
 from id3spark.io.publishing import Target
-from id3spark.io.storage import RenamingStorage, Storage, file_content, locate, split
+from id3spark.io.storage import RenamingStorage, Storage, errors_named, file_content, locate, split
 from id3spark.io.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ class ModelTarget(Target):
         files = _files(model)
         if not isinstance(self.storage, RenamingStorage):
             return self._add_save(files)
-        with self.stage() as place, self._named_errors():
+        with self.stage() as place, errors_named(self.name):
             for name, data in files.items():
                 self.storage.write(f"{place}/{name}", data)
         return None

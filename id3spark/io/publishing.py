@@ -15,7 +15,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from id3spark.errors import UserError
-from id3spark.io.storage import LocalStorage, RenamingStorage, locate, split
+from id3spark.io.storage import LocalStorage, RenamingStorage, errors_named, locate, split
 from id3spark.io.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -70,12 +70,12 @@ class Target:
         self._check_replaceable()
         work = Workspace.fresh(self.path)
         try:
-            with self._named_errors():
+            with errors_named(self.name):
                 storage.write(work.claim, b"")
                 self._clear_leftovers(storage, work)
                 storage.write(f"{split(work.new)[0]}/{MARKER}", b"")  # makes the directory
             yield work.new
-            with self._named_errors():
+            with errors_named(self.name):
                 self._seal(storage, work)
                 with work.turn(storage):
                     self._switch(storage, work)
@@ -84,7 +84,7 @@ class Target:
 
     def write(self, data: bytes) -> None:
         """Publish one file."""
-        with self.stage() as place, self._named_errors():
+        with self.stage() as place, errors_named(self.name):
             self.storage.write(place, data)
 
     def _renaming(self) -> RenamingStorage:
@@ -131,7 +131,7 @@ class Target:
         while (parent := split(first_new)[0]) != "/" and not self.storage.entry(parent):
             first_new = parent
         trial = Workspace.fresh(first_new)
-        with self._named_errors():
+        with errors_named(self.name):
             try:
                 self.storage.write(trial.claim, b"\n")
             finally:
@@ -139,7 +139,7 @@ class Target:
                     self.storage.remove(trial.path)
 
     def _clear_leftovers(self, storage: RenamingStorage, work: Workspace) -> None:
-        if stale := [run for run in Workspace.beside(storage, self.path) if run.stale]:
+        if stale := [run for run in work.others(storage) if run.stale]:
             with work.turn(storage):
                 for run in stale:
                     self._discard(storage, run)
@@ -175,15 +175,6 @@ class Target:
         except BaseException:
             work.discard(storage)  # puts the older result back while it is still this run's turn
             raise
-
-    @contextlib.contextmanager
-    def _named_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            if error.errno is None:
-                raise
-            raise OSError(error.errno, error.strerror, self.name) from error
 
 
 def _within(inner: str, outer: str) -> bool:

@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -152,6 +153,17 @@ def file_content(storage: Storage, path: str) -> bytes | None:
         return data
     parts = [name for name in storage.names(path) if name.startswith("part-")]
     return storage.read(f"{path}/{parts[0]}") if parts else None
+
+
+@contextlib.contextmanager
+def errors_named(name: str) -> Iterator[None]:
+    """A failure names the path that the user gave, and not a temporary one or none."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, name) from error
 
 
 def split(path: str) -> tuple[str, str]:

@@ -85,6 +85,9 @@ class Workspace:
             return isinstance(error, ProcessLookupError)
         return False
 
+    def others(self, storage: Storage) -> list["Workspace"]:
+        return [run for run in Workspace.beside(storage, self.target) if run != self]
+
     def between_renames(self, storage: Storage) -> bool:
         return bool(storage.entry(self.old) and storage.entry(self.new))
 
@@ -105,8 +108,7 @@ class Workspace:
         try:
             while True:
                 storage.write(flag, b"%d" % time.time())
-                others = (run for run in Workspace.beside(storage, self.target) if run != self)
-                if not any(run._switching(storage) for run in others):
+                if not any(run._switching(storage) for run in self.others(storage)):
                     break
                 storage.remove(flag)
                 time.sleep(random.uniform(0.01, 0.3))
