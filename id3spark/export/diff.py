@@ -17,7 +17,7 @@ from id3spark.core.tree import LEAF
 from id3spark.export.conditions import Rules, Words, number_text, value_text
 from id3spark.export.grid import grid
 from id3spark.export.text import score_text
-from id3spark.export.view import View, amount, counted
+from id3spark.export.view import View, counted
 from id3spark.options import flag
 
 Report = dict[str, Any]
@@ -72,7 +72,7 @@ def diff_lines(report: Report) -> list[str]:
         lines += ["", f"Rules: {kept:,} kept, {gone['count']:,} removed, {came['count']:,} added"]
         lines += [*_rule_lines("-", gone), *_rule_lines("+", came)]
     if "data" in report:
-        lines += ["", *_data_lines(report["data"])]
+        lines += ["", *_data_lines(report["data"], *(report[side]["classes"] for side in "ab"))]
     return lines
 
 
@@ -157,6 +157,7 @@ def _absent(trees: list[_Keyed], absent: np.ndarray, limit: int) -> Report:
 def _summary(model: Model) -> Report:
     return {
         "label": model.label.name,
+        "classes": dict(zip(model.label.values, View(model).classes, strict=True)),
         "trees": len(model.trees),
         "leaves": sum(len(tree.leaves) for tree in model.trees),
         "depth": max(len(tree.levels) for tree in model.trees) - 1,
@@ -180,13 +181,13 @@ def _rule_lines(sign: str, absent: Report) -> list[str]:
     return lines
 
 
-def _data_lines(data: Report) -> list[str]:
+def _data_lines(data: Report, old: dict[str, str], new: dict[str, str]) -> list[str]:
     share = data["changed"] / data["rows"]
     lines = [f"Prediction changes for {data['changed']:,} of {data['rows']:,} rows ({share:.2%})"]
     if "mean_change" in data:
         lines.append(f"  by {data['mean_change']:.6g} on average, over all rows")
     moves = [
-        [f"  {value_text(m['a'])} -> {value_text(m['b'])}", amount(m["rows"])]
+        [f"  {old[m['a']]} -> {new[m['b']]}", counted(m["rows"], "row")]
         for m in data.get("moves", ())[:10]
     ]
     lines += grid(moves)

@@ -52,7 +52,7 @@ def _data(views: Sequence[View], evaluation: dict[str, Any] | None) -> dict[str,
     model, words = views[0].model, views[0].words
     training, used = model.training, set(model.used)
     if evaluation is not None:
-        evaluation = {"method": "the given table"} | evaluation
+        evaluation = {"method": "given table"} | evaluation
     elif own := training.get("validation") or training.get("out_of_bag"):
         evaluation = {"method": "out of bag"} | own
     settings = dataclasses.asdict(model.settings)

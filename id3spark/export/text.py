@@ -76,8 +76,9 @@ def facts(model: Model) -> list[str]:
     settings, training = model.settings, model.training
     how = f"{settings.algorithm}: {settings.split} splits by {settings.criterion}, "
     how += "no pruning" if settings.prune == "none" else f"{settings.prune} pruning"
-    rows = training.get("rows", model.trees[0].rows[0])
-    lines = [f"Trained on {counted(rows, 'row')} with {how}"]
+    rows = counted(training.get("rows", model.trees[0].rows[0]), "row")
+    held = f", less {settings.holdout * 100:g}% held out," if settings.holdout else ""
+    lines = [f"Trained on {rows}{held} with {how}"]
     for key in ("validation", "out_of_bag"):
         if report := training.get(key):
             method = report.get("method", "out of bag").capitalize()

@@ -21,7 +21,7 @@ function showHeader(trees) {
     ["Leaves", amount(trees.reduce((sum, tree) => sum + tree.leaves, 0))],
     ["Depth", amount(Math.max(...trees.map((tree) => tree.depth)))],
     ["Features used", `${rankedFeatures().length} of ${DATA.features.length}`],
-    ...scores().slice(0, 1),
+    ...scores().slice(0, 1).map(([name, value]) => [`${name}, ${DATA.evaluation.method}`, value]),
   ];
   const tiles = figures.map(([name, value]) => make("div", make("dt", name), make("dd", value)));
   byId("figures").append(...tiles);

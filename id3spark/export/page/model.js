@@ -98,7 +98,10 @@ function readValue(feature, typed) {
     if (text && known.includes(text)) return known.indexOf(text) + 1;
   }
   if (!text || text === "<missing>" || DATA.settings.null_values?.includes(text)) return MISSING;
-  if (feature.type !== "text" && DATA.markers.includes(text.toLowerCase())) return MISSING;
+  if (feature.type !== "text") {
+    const isNull = DATA.settings.null_values?.some((mark) => meaning(mark) === meaning(text));
+    if (isNull || DATA.markers.includes(text.toLowerCase())) return MISSING;
+  }
   if (feature.kind === "numeric") {
     if (feature.type === "date") return Math.floor(readTime(text) / 86400e6);
     return feature.type === "timestamp" ? readTime(text) : readNumber(text);

@@ -69,10 +69,11 @@ class Outline {
     const stem = make("span.stem");
     stem.style.width = `${Math.max(tree.level[node] - shift, 0) * INDENT}px`;
     const line = make("div.line", stem, make("span.toggle"));
-    line.append(make("span.condition", tree.condition(node)));
+    const text = tree.condition(node);
+    line.append(Object.assign(make("span.condition", text), { title: text }));
     if (tree.hasChildren(node)) {
       line.ariaExpanded = Boolean(this.open[node]);
-      line.append(make("span.muted", `${DATA.features[tree.feature[node]].name}?`));
+      line.append(make("span.muted", `→ ${DATA.features[tree.feature[node]].name}?`));
     } else line.append(pill(tree.prediction(node), tree.winners?.[node]));
     if (tree.hidden?.[node]) line.append(make("span.muted", `${amount(tree.hidden[node])} hidden`));
     line.append(make("span.rows", counted(tree.rows(node), "row")), this.mix(node));

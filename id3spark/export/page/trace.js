@@ -1,7 +1,7 @@
 // The form that follows a typed row to its leaf.
 
 const MOST_SUGGESTIONS = 1000;
-const HINTS = { date: "2024-01-31", timestamp: "2024-01-31 12:00" };
+const HINTS = { date: "YYYY-MM-DD", timestamp: "YYYY-MM-DD hh:mm" };
 
 function setUpTrace(trees, outline) {
   const fields = new Map();
@@ -16,7 +16,7 @@ function setUpTrace(trees, outline) {
 function field(feature) {
   const input = Object.assign(make("input"), { placeholder: "missing", title: feature.type });
   input.dataset.feature = feature.name;
-  if (feature.type in HINTS) input.placeholder = `missing, or ${HINTS[feature.type]}`;
+  if (feature.type in HINTS) input.placeholder = HINTS[feature.type];
   const label = make("label", make("span", feature.name), input);
   if (feature.words.length) {
     const options = feature.words.slice(0, MOST_SUGGESTIONS).map((word) => new Option("", word));

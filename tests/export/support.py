@@ -1,0 +1,163 @@
+"""Tables and models for the tests of exports, and our own scoring to compare them with."""
+
+import datetime as dt
+import json
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from id3spark.core.arrays import Ragged
+from id3spark.core.columns import Column
+from id3spark.core.model import Model
+from id3spark.core.scoring import Scorer
+from id3spark.core.table import LocalTable
+from id3spark.core.training import train
+from id3spark.core.tree import Tree
+from id3spark.io.source import Source
+from id3spark.io.tables import open_table
+from id3spark.settings import Settings
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "examples"
+TEXTS = [
+    *(
+        "plain",
+        "Plain",
+        "two words",
+        " padded ",
+        "",
+        "null",
+        "<missing>",
+        "a & b=c",
+        "x -> y",
+        "a, b",
+    ),
+    *("it's", 'say "hi"', "back\\slash", "end\\", "\\N \\G", "line\nend", "tab\t", "cr\r", "100%s"),
+    *(
+        "</script><script>alert(1)</script>",
+        "<b>&amp;",
+        "'); DROP TABLE t; --",
+        "${spark.app.name}",
+    ),
+    *("给贷款", "😀", "{x}"),
+]
+ODD_NAME = "a.b `c` \"d\" 'e' <f> 年龄"
+NUMBERS = [-np.inf, -1e300, -2.5, 0, 1e-7, 1.0000001e-7, 3e-7, 0.1, 0.1 + 2e-17, 7, 1e300, np.inf]
+WHOLE = [-5, *range(10), 2**53, 2**53 + 2, 2**53 + 4, 2**62]
+
+
+def fit(columns, **settings):
+    return train(LocalTable.of(pa.table(columns)), Settings(**settings))
+
+
+def example(name, **settings):
+    return train(open_table(Source(input=str(EXAMPLES / name))), Settings(**settings))
+
+
+def scored(model, table):
+    return Scorer(model).table(table)
+
+
+def predictions(model, table):
+    return scored(model, table)["prediction"].to_pylist()
+
+
+def assert_agrees(found, model, table):
+    wanted = predictions(model, table)
+    if model.regression:
+        np.testing.assert_allclose(found, wanted, rtol=1e-12, atol=1e-12)
+    else:
+        assert list(found) == wanted
+
+
+def _draw(rng, values, rows, type=None):
+    return pa.array([values[i] for i in rng.integers(len(values), size=rows)], type)
+
+
+def awkward(rows, seed, missing, unseen=False):
+    """Features of every type, with the values that exports get wrong."""
+    rng, gaps = np.random.default_rng(seed), [None] * missing
+    days = [dt.date(1969, 12, 20) + dt.timedelta(3 * i + unseen * (i % 3)) for i in range(12)]
+    moments = [dt.datetime(2024, 1, 1, 12, 0, 0, i * (1 if unseen else 2)) for i in range(12)]
+    return pa.table(
+        {
+            ODD_NAME: _draw(rng, TEXTS + gaps + ["?"] * missing + ["new"] * unseen, rows),
+            "number": _draw(rng, NUMBERS + gaps + [np.nan, -999] * missing, rows, pa.float64()),
+            "whole": _draw(rng, WHOLE + gaps + [2**53 + 1, 2**53 + 3] * unseen, rows),
+            "select": _draw(rng, [1, 2, 3] + gaps + [9] * unseen, rows),
+            "truth": _draw(rng, [True, False, *gaps], rows),
+            "day": _draw(rng, days + gaps, rows),
+            "moment": _draw(rng, moments + gaps, rows),
+        }
+    )
+
+
+AWKWARD = {
+    "id3": {},
+    "complete": {"algorithm": "c45", "prune": "none"},
+    "cart": {"algorithm": "cart", "prune": "none"},
+    "regression": {"task": "regression", "split": "binary"},
+    "forest": {"trees": 4, "max_depth": 5},
+    "two-class forest": {"trees": 4, "max_depth": 6},
+    "regression forest": {"task": "regression", "trees": 3, "max_depth": 5},
+}
+
+
+@cache
+def awkward_case(name):
+    """A model grown on noise, so that it asks about everything, and rows to try it on."""
+    rng, settings = np.random.default_rng(1), AWKWARD[name]
+    labels = _draw(rng, ["it's", 'a "b" <c>', "back\\slash", "是"], 120)
+    if "regression" in name:
+        labels = pa.array(rng.normal(size=120))
+    elif name == "two-class forest":
+        labels = _draw(rng, [True, False], 120)
+    table = awkward(120, 2, missing=name != "complete").append_column("label", labels)
+    model = fit(table, null_values=("?", "-999"), **settings)
+    rows = awkward(300, 3, missing=True, unseen=True)
+    asked = np.concatenate([tree.threshold[tree.feature == 1] for tree in model.trees])
+    near = np.r_[asked, np.nextafter(asked, np.inf), np.nextafter(asked, -np.inf)].tolist()
+    on_thresholds = rows.set_column(1, "number", _draw(rng, near or [0.0], 300))
+    return model, pa.concat_tables([table.drop_columns("label"), rows, on_thresholds])
+
+
+def reference_cases(folder):
+    """Each public set's name, training table and test table."""
+    for name, about in json.loads((folder / "reference.json").read_text())["datasets"].items():
+        paths = folder / about["train"], folder / about["test"]
+        types = dict.fromkeys(pyarrow.csv.open_csv(paths[0]).schema.names, pa.string())
+        types |= dict.fromkeys(about["numeric_features"], pa.float64())
+        options = pyarrow.csv.ConvertOptions(column_types=types)
+        yield name, *(pyarrow.csv.read_csv(path, convert_options=options) for path in paths)
+
+
+def _numeric_model(parent, threshold, counts):
+    size = len(parent)
+    tree = Tree.of_leaves(parent, Ragged.empty(size), counts, np.zeros(size), 0)
+    splits = np.unique(parent[1:])
+    tree.feature[splits], tree.threshold[splits], tree.gain[splits] = 0, threshold[splits], 0.1
+    label = Column("y", "categorical", "text", ("no", "yes"))
+    training = {"rows": int(counts[0].sum())}
+    return Model(
+        label, (Column("x", "numeric", "float"),), (tree,), Settings().resolved(), training
+    )
+
+
+def chain(depth):
+    """`x<=0.5` is a leaf, then `x<=1.5`, and so on; the classes alternate."""
+    nodes = np.arange(2 * depth + 1)
+    counts = np.ones((len(nodes), 2))
+    counts[nodes, nodes // 2 % 2] = 2
+    return _numeric_model(np.r_[-1, (nodes[1:] - 1) // 2 * 2], nodes // 2 + 0.5, counts)
+
+
+def balanced(depth):
+    """A full binary tree, whose leaf `i` takes `x` = `i`."""
+    nodes = np.arange(2 ** (depth + 1) - 1)
+    level = np.log2(nodes + 1).astype(int)
+    width = 2.0 ** (depth - level)
+    counts = np.random.default_rng(0).integers(1, 9, (len(nodes), 2)) * width[:, None]
+    return _numeric_model((nodes - 1) // 2, (nodes + 1.5 - 2**level) * width - 0.5, counts)
