@@ -1,7 +1,8 @@
 """The arguments of the scoring UDF: how the used columns leave the JVM, and arrive in a task."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,15 +21,57 @@ from id3spark.spark.crossing import Crossing, column, packed
 Unpack = Callable[[Model, Sequence[pa.Array]], Sequence[pa.Array]]
 
 _INSTANT = pa.timestamp("us", "UTC")
+_GATHER_ROWS, _GATHER_BYTES = 50_000, 16 << 20
 
 
-def frame_arguments(frame: DataFrame, names: Sequence[str]) -> tuple[list[Column], Unpack]:
-    if not names:  # a UDF needs an argument to know the number of rows
-        return [F.lit(True)], lambda model, arguments: []
+class Arguments(NamedTuple):
+    frame: DataFrame  # the input, with the `temporary` columns after its own
+    temporary: list[str]
+    columns: list[Column]
+    unpack: Unpack
+
+
+def frame_arguments(frame: DataFrame, names: Sequence[str]) -> Arguments:
+    """The last argument is the packs' total size, which tasks ignore.
+
+    Spark folds an expression that is used once into the UDF's own step, which then reads and
+    queues every column on its own, at more than twice the cost. Measuring the packs uses each a
+    second time. It also gives the UDF of a single leaf an argument, and so a number of rows.
+    """
     if udfs.THROUGH_PANDAS:
         return _through_pandas(frame, names)
     crossing, packs = packed(frame, names)
-    return packs, lambda model, arguments: crossing.unpack(arguments)
+    frame, temporary, size = _with_packs(frame, crossing, packs)
+    columns = [*map(F.col, temporary), size]
+    return Arguments(frame, temporary, columns, lambda _, arrays: crossing.unpack(arrays[:-1]))
+
+
+def _with_packs(
+    frame: DataFrame, crossing: Crossing, packs: Sequence[Column]
+) -> tuple[DataFrame, list[str], Column]:
+    names = [f"_id3spark_pack{number}" for number in range(len(packs))]
+    sizes = [
+        f"{'octet_length' if text else 'size'}({name})"
+        for name, (text, _) in zip(names, crossing.packs, strict=True)
+    ]
+    frame = frame.select("*", *(p.alias(n) for p, n in zip(packs, names, strict=True)))
+    return frame, names, F.expr(" + ".join(["0", *sizes]))
+
+
+def gathered(batches: Iterable[Sequence[pa.Array]]) -> Iterator[list[pa.Array]]:
+    """Join Spark's small batches, in which the fixed cost per column outweighs the rows'."""
+    held: list[Sequence[pa.Array]] = []
+    rows = size = 0
+    for arrays in batches:
+        # Through pandas, a column's type depends on the values in its batch.
+        unlike = held and [a.type for a in arrays] != [a.type for a in held[0]]
+        if unlike or rows >= _GATHER_ROWS or size >= _GATHER_BYTES:
+            yield list(map(pa.concat_arrays, zip(*held, strict=True)))
+            held, rows, size = [], 0, 0
+        held.append(arrays)
+        rows, size = rows + len(arrays[0]), size + sum(array.nbytes for array in arrays)
+    if held:
+        yield list(map(pa.concat_arrays, zip(*held, strict=True)))
 
 
 def sql_arguments(time_zone: str) -> Unpack:
@@ -54,20 +97,22 @@ def _from_sql(zone: str | None, model: Model, arguments: Sequence[pa.Array]) -> 
     ]
 
 
-def _through_pandas(frame: DataFrame, names: Sequence[str]) -> tuple[list[Column], Unpack]:
+def _through_pandas(frame: DataFrame, names: Sequence[str]) -> Arguments:
     """pandas rounds long integers that stand beside a null, and shifts instants: send digits."""
     types = {field.name: field.dataType for field in frame.schema}
     texts = [name for name in names if isinstance(types[name], T.StringType | T.LongType)]
     instants = [name for name in names if isinstance(types[name], T.TimestampType)]
     others = sorted(set(names).difference(texts, instants))
     crossing = Crossing.of([T.StringType()] * len(texts))
-    packs, count = crossing.pack(texts), len(crossing.packs)
+    frame, temporary, size = _with_packs(frame, crossing, crossing.pack(texts))
+    count = len(temporary)
     micros = [F.unix_micros(column(name)).cast("string") for name in instants]
 
     def unpack(model: Model, arguments: Sequence[pa.Array]) -> Sequence[pa.Array]:
-        arrays = [*crossing.unpack(arguments[:count]), *arguments[count:]]
+        arrays = [*crossing.unpack(arguments[:count]), *arguments[count:-1]]
         by_name = dict(zip([*texts, *instants, *others], arrays, strict=True))
         by_name |= {name: by_name[name].cast(pa.int64()).cast(_INSTANT) for name in instants}
         return [by_name[name] for name in names]
 
-    return [*packs, *micros, *map(column, others)], unpack
+    columns = [*map(F.col, temporary), *micros, *map(column, others), size]
+    return Arguments(frame, temporary, columns, unpack)

@@ -1,7 +1,6 @@
 """Scoring a DataFrame with a vectorised UDF that receives only the columns that the model uses."""
 
 import pickle
-import uuid
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -16,12 +15,13 @@ from id3spark.core.scoring import Scorer
 from id3spark.core.spelling import Spelling
 from id3spark.core.tally import Tally
 from id3spark.export.reasons import scorer_for
-from id3spark.spark.arguments import Unpack, frame_arguments, sql_arguments
+from id3spark.spark.arguments import Unpack, frame_arguments, gathered, sql_arguments
 from id3spark.spark.crossing import arrow_schema
 from id3spark.spark.parcels import Parcel
 from id3spark.spark.udfs import Udf, batch_udf
 
 TALLY = "_id3spark_tally"
+_STRUCT = "_id3spark_scored"
 
 
 def transform(
@@ -70,9 +70,10 @@ def scored_frame(
         renamed = frame.toDF(*aliases.values())
         scored = scored_frame(renamed, scorer, [aliases[name] for name in names], tallied)
         return scored.toDF(*own, *scored.columns[len(own) :])
-    arguments, unpack = frame_arguments(frame, names)
-    udf, struct = _udf(scorer, frame.sparkSession, unpack, tallied), f"s{uuid.uuid4().hex}"
-    return frame.select("*", udf(*arguments).alias(struct)).select("*", f"{struct}.*").drop(struct)
+    frame, temporary, arguments, unpack = frame_arguments(frame, names)
+    udf = _udf(scorer, frame.sparkSession, unpack, tallied)
+    frame = frame.select("*", udf(*arguments).alias(_STRUCT))
+    return frame.select("*", f"{_STRUCT}.*").drop(_STRUCT, *temporary)
 
 
 def _udf(scorer: Scorer, spark: SparkSession, unpack: Unpack, tallied: bool) -> Udf:
@@ -85,7 +86,7 @@ def _score(
     parcel: Parcel[Scorer], unpack: Unpack, batches: Iterator[tuple[pa.Array, ...]]
 ) -> Iterator[pa.RecordBatch]:
     scorer = parcel.open()
-    for arguments in batches:
+    for arguments in gathered(batches):
         for run in scorer.score(unpack(scorer.model, arguments), len(arguments[0])):
             yield run.added
 
@@ -96,7 +97,7 @@ def _score_and_tally(
     """Each run is held until the next one is known, so that the last can carry the tally."""
     scorer = parcel.open()
     tally, held = scorer.tallier.empty(), None
-    for arguments in batches:
+    for arguments in gathered(batches):
         for run in scorer.score(unpack(scorer.model, arguments), len(arguments[0])):
             if held is not None:
                 yield held.append_column(TALLY, pa.nulls(len(held), pa.binary()))

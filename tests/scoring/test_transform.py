@@ -1,6 +1,7 @@
 """Scoring DataFrames, and the scoring UDF as a SQL function."""
 
 import datetime
+import re
 from decimal import Decimal
 
 import numpy as np
@@ -12,6 +13,7 @@ from id3spark.core.outputs import Outputs
 from id3spark.errors import UserError
 from id3spark.export.reasons import scorer_for
 from id3spark.spark import parcels, udfs
+from id3spark.spark.arguments import gathered
 from id3spark.spark.scoring import scoring_udf, transform
 from tests.scoring import samples
 from tests.scoring.samples import TODAY, WEATHER, fit, mixed
@@ -114,7 +116,16 @@ def test_the_udf_runs_once_and_only_used_columns_are_read(spark, tmp_path, capsy
     scored.select("prediction", "probability", "rule").explain()
     plan = capsys.readouterr().out
     assert plan.count("ArrowEvalPython") == 1
+    assert not re.search(r"ArrowEvalPython.*concat", plan), "the packing is a step of its own"
     assert "ReadSchema: struct<outlook:string>" in plan
+
+
+def test_small_batches_are_joined_in_order_while_their_types_agree():
+    numbers = pa.array(range(200_000))
+    batches = [[numbers[start : start + 10_000]] for start in range(0, 200_000, 10_000)]
+    joined = [array for (array,) in gathered([*batches[:7], [pa.nulls(3)], *batches[7:]])]
+    assert list(map(len, joined)) == [50_000, 20_000, 3, 50_000, 50_000, 30_000]
+    assert pa.concat_arrays(joined[:2] + joined[3:]) == numbers
 
 
 def test_mistakes_are_refused_before_any_job(spark):
