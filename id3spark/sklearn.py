@@ -20,7 +20,7 @@ from id3spark.core.predicting import Prediction, Predictor
 from id3spark.core.table import LocalTable
 from id3spark.core.training import train
 from id3spark.errors import UserError
-from id3spark.export.render import render
+from id3spark.exporting import export
 from id3spark.io.models import load_model, save_model
 from id3spark.settings import Settings
 from id3spark.wording import settings_named
@@ -87,7 +87,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         """The model in a format of `id3spark show`. `tree` picks one of a forest, from 0."""
         check_is_fitted(self)
         with settings_named(_parameter):
-            return render(self.model_, format, tree=tree, max_depth=max_depth, dialect=dialect)
+            return export(self.model_, format, tree, max_depth, dialect)
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the model in the format that Spark's estimators and the commands read."""

@@ -118,3 +118,9 @@ def test_models_pass_between_spark_and_a_process_without_it(spark, xor, tmp_path
     assert printed.split() == labels.tolist()
     scored = id3spark.ID3Model.load(tmp_path / "from-python").transform(frame)
     assert [row.prediction for row in scored.collect()] == labels.tolist()
+
+
+def test_the_json_export_is_a_model_file(xor, tmp_path):
+    table, labels = xor
+    (tmp_path / "model.json").write_text(ID3Classifier().fit(table, labels).export("json"))
+    assert (ID3Classifier.load(tmp_path / "model.json").predict(table) == labels).all()

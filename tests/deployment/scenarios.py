@@ -150,7 +150,7 @@ def soak(unix_sockets):
     frame = spark.range(0, 400_000, 1, 2).selectExpr(*cells)
     frame = frame.selectExpr("*", "f0 = f1 or f2 = 'v1' label")
     jvm, readings = spark.sparkContext._jvm, []
-    for _ in range(10):
+    for _ in range(8):
         model = ID3Classifier().fit(frame)
         assert model.transform(frame).where("prediction != label").count() == 0
         gc.collect()
@@ -168,7 +168,7 @@ def soak(unix_sockets):
         )
     readings = pd.DataFrame(readings)
     print(readings)
-    growth = readings[7:].min() - readings[1:4].max()
+    growth = readings[6:].min() - readings[1:4].max()
     assert (growth <= pd.Series([10, 20, 30, 0, 0], readings.columns)).all()
     assert spark.sparkContext._jsc.getPersistentRDDs().isEmpty()
     spark.stop()

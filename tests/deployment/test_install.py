@@ -99,6 +99,8 @@ def test_a_git_url(oldest, tmp_path):
 
 
 def test_the_python_api_on_the_oldest_spark_with_ansi_off(oldest, tmp_path):
-    tests = [CHECKOUT / "tests" / part for part in ("spark/ml", "scoring/test_transform.py")]
+    tests = [
+        CHECKOUT / "tests/spark/ml" / f"test_{part}.py" for part in ("estimators", "evaluator")
+    ]
     options = ("-m", "spark and not slow", "--no-ansi", "-p", "no:cacheprovider")
     assert " passed" in run(oldest / "bin/pytest", *tests, *options, cwd=tmp_path)

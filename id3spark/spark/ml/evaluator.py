@@ -11,6 +11,7 @@ from pyspark.ml.evaluation import (
 from pyspark.ml.functions import array_to_vector
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import StringType
 
 from id3spark.core.matching import find_columns
 from id3spark.errors import UserError, suggestion
@@ -22,6 +23,8 @@ from id3spark.spark.ml.persistence import SavedParams
 
 _OF_ALL = ("accuracy", "f1", "weightedPrecision", "weightedRecall")
 _OF_ONE = ("precisionByLabel", "recallByLabel", "fMeasureByLabel")
+_CLASS_ROLES = ("label", "prediction")
+_MOST_CLASSES = 10_000
 _AREAS = ("areaUnderROC", "areaUnderPR")
 
 
@@ -101,16 +104,26 @@ def _numbered(frame: DataFrame, metric: Metric) -> tuple[DataFrame, list[str]]:
             f"{metric.metric_name} needs the order of the classes, which only the rows from "
             "ID3Model.transform carry."
         )
+    if StringType() in (field.dataType, frame.schema[names["label"]].dataType):
+        columns["label"] = columns["label"].try_cast(field.dataType)  # as from a CSV file
     if classes is None:
-        texts = frame.select(F.explode(F.array(columns["label"], columns["prediction"])).alias("c"))
-        found = texts.dropna().distinct().sort("c").select(F.col("c").cast("string"))
-        classes = [row[0] for row in found.collect()]
+        classes = _classes(frame, [columns[role].try_cast(field.dataType) for role in _CLASS_ROLES])
     known = F.lit(classes).cast(f"array<{field.dataType.simpleString()}>")
     labelled = _present(frame, names["label"]) & columns["weight"].isNotNull()
-    for role in ("label", "prediction"):
+    for role in _CLASS_ROLES:
         place = F.array_position(known, columns[role])
         columns[role] = F.when(place > 0, place - 1).otherwise(len(classes)).cast("double")
     return frame.where(labelled).select([c.alias(role) for role, c in columns.items()]), classes
+
+
+def _classes(frame: DataFrame, columns: list[Column]) -> list[str]:
+    values = frame.select(F.explode(F.array(*columns)).alias("c")).dropna().distinct().sort("c")
+    found = values.limit(_MOST_CLASSES + 1).select(F.col("c").cast("string")).collect()
+    if len(found) > _MOST_CLASSES:
+        raise UserError(
+            f"There are over {_MOST_CLASSES:,} classes. For numbers, use RegressionEvaluator."
+        )
+    return [row[0] for row in found]
 
 
 def _present(frame: DataFrame, name: str) -> Column:

@@ -15,7 +15,7 @@ from id3spark.core.matching import refuse_clashes, used_columns
 from id3spark.core.model import Model
 from id3spark.core.outputs import Outputs
 from id3spark.errors import UserError
-from id3spark.export.render import render
+from id3spark.exporting import export
 from id3spark.spark.crossing import column
 from id3spark.spark.ml.inputs import Data, opened
 from id3spark.spark.ml.params import TRAINED, ClassParams, StockColumns, param_name
@@ -24,6 +24,7 @@ from id3spark.spark.scoring import scoring_udf, transform
 from id3spark.wording import settings_named
 
 CLASSES = "id3spark.classes"  # in the metadata of the prediction's column
+_PLAIN_NAME = "_id3spark_prediction"  # `withMetadata` trips on dots and backticks
 _SHOWN_NODES = 2000  # in a notebook
 
 
@@ -96,7 +97,7 @@ class ID3Model(ClassParams, ml.Model, MLReadable["ID3Model"], MLWritable):
     ) -> Any:
         """The model in a format of `id3spark show`. `tree` picks one of a forest, from 0."""
         with settings_named(param_name):
-            return render(self.core, format, tree=tree, max_depth=maxDepth, dialect=dialect)
+            return export(self.core, format, tree, maxDepth, dialect)
 
     def register(self, name: str, spark: SparkSession | None = None) -> None:
         """Make `name(struct(*))` or `name(<usedColumns>)` a SQL function of the session.
@@ -143,12 +144,13 @@ class ID3Model(ClassParams, ml.Model, MLReadable["ID3Model"], MLWritable):
 
     def _for_evaluators(self, scored: DataFrame, outputs: Outputs) -> DataFrame:
         stock, classes = self._group(StockColumns), self.core.classes
-        prediction = column(outputs.prediction_col)
+        scored = scored.withColumnRenamed(outputs.prediction_col, _PLAIN_NAME)
         if stock.double_prediction:
-            classes, prediction = _as_doubles(classes), prediction.cast("double")
+            classes = _as_doubles(classes)
+            scored = scored.withColumn(_PLAIN_NAME, F.col(_PLAIN_NAME).cast("double"))
         texts = classes.cast(pa.string()).to_pylist()
-        prediction = prediction.alias(outputs.prediction_col, metadata={CLASSES: texts})
-        scored = scored.withColumn(outputs.prediction_col, prediction)
+        scored = scored.withMetadata(_PLAIN_NAME, {CLASSES: texts})
+        scored = scored.withColumnRenamed(_PLAIN_NAME, outputs.prediction_col)
         numbers = pa.types.is_integer(classes.type) or pa.types.is_floating(classes.type)
         if (
             numbers

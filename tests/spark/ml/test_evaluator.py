@@ -51,6 +51,15 @@ def test_rows_from_elsewhere_with_missing_and_unknown_labels(spark):
         ID3Evaluator().evaluate(frame)
 
 
+def test_text_labels_meet_numeric_predictions(spark):
+    frame = spark.sql(
+        "select * from values ('1', 1), ('2', 1), ('x', 2), ('2', 2) t(label, prediction)"
+    )
+    assert ID3Evaluator().evaluate(frame) == 0.5
+    with pytest.raises(UserError, match="use RegressionEvaluator"):
+        ID3Evaluator().evaluate(spark.range(10_001).selectExpr("id label", "id prediction"))
+
+
 @pytest.mark.parametrize(
     ("classes", "params"), [([0.0, 1.0], {}), ([0, 1], {"doublePrediction": True})]
 )

@@ -1,0 +1,14 @@
+"""Every format of `id3spark show`, for the estimators: `export`'s, and the model file's JSON."""
+
+from typing import Any
+
+from id3spark.core.model import Model
+from id3spark.export.render import render, whole
+from id3spark.io.nested import to_nested
+
+
+def export(model: Model, format: str, tree: int | None, max_depth: int | None, dialect: str) -> Any:
+    """Bytes for png, else text."""
+    if format == "json":
+        return to_nested(whole(model, format, tree, max_depth))
+    return render(model, format, tree=tree, max_depth=max_depth, dialect=dialect)
