@@ -23,14 +23,14 @@ class Target:
     banned: tuple[str, ...] = ()  # from a column's name, even in quotes
 
 
-_SPARK = Target("equals", 8 << 20, "TIMESTAMP_NTZ", "TIMESTAMP", ("${",))
+_SPARK = Target("equals", 6_000_000, "TIMESTAMP_NTZ", "TIMESTAMP", ("${",))
 TARGETS = {
     "spark": _SPARK,
     "databricks": _SPARK,
-    "duckdb": Target("equals", 32 << 20),
-    "postgres": Target("equals", 32 << 20),
-    "sqlite": Target("absent", 32 << 20, "", ""),
-    "mysql": Target("absent", 32 << 20, "DATETIME(6)", "DATETIME(6)"),
+    "duckdb": Target("equals", 32_000_000),
+    "postgres": Target("equals", 32_000_000),
+    "sqlite": Target("absent", 32_000_000, "", ""),
+    "mysql": Target("absent", 32_000_000, "DATETIME(6)", "DATETIME(6)"),
     "snowflake": Target("equals", 1_000_000, "TIMESTAMP_NTZ", "TIMESTAMP_TZ"),
     "bigquery": Target("differs", 1_000_000, "DATETIME", "TIMESTAMP", (".", "`", "\\")),
     "trino": Target("differs", 1_000_000, "TIMESTAMP(6)", "TIMESTAMP(6) WITH TIME ZONE"),
