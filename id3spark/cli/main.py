@@ -1,6 +1,5 @@
 """The process around a command: its streams, signals, messages and exit status."""
 
-import errno
 import io
 import logging
 import os
@@ -66,7 +65,7 @@ def _drop_unwritable_output() -> None:
 
 
 def _system_message(error: OSError) -> str:
-    reason = os.strerror(error.errno) if error.errno in errno.errorcode else str(error)
+    reason = os.strerror(error.errno) if error.errno else str(error).rstrip(".")
     return f"{error.filename}: {reason}." if error.filename else f"{reason}."
 
 

@@ -50,10 +50,8 @@ class Assessor:
         if label is None or label == model.label.name:
             *used, label = match_columns(model, table.schema, header, label=True)
         else:
-            used, (label,) = (
-                match_columns(model, table.schema, header),
-                find_columns([label], names),
-            )
+            used = match_columns(model, table.schema, header)
+            [label] = find_columns([label], names)
         weight = find_columns([weight], names)[0] if weight else None
         return Assessor(Scorer(model, None, table.spelling, null_values), used, label, weight)
 
@@ -74,7 +72,8 @@ class Assessor:
 
     def _assess(self, table: pa.Table) -> Iterator[Assessed]:
         scorer, table = self.scorer, table.rename_columns(self._reads)
-        labels, weights = self._labels(self._cells(table[self.label])), np.ones(len(table))
+        labels = self._labels(self._cells(table[self.label]))
+        weights: Floats = np.ones(len(table))
         if self.weight:
             weights = read_weights(self._cells(table[self.weight]), self.weight, scorer.spelling)
         keep = ~np.isnan(labels) & (weights > 0)
@@ -103,7 +102,8 @@ class Assessor:
 
 
 def _task(fetch: Callable[[], Assessor], items: Iterator[Item]) -> Iterable[Item]:
-    assessor, held = fetch(), []
+    assessor = fetch()
+    held: list[Assessed] = []
     for table in in_tables(items, len(assessor.used) + 1):
         for assessed in assessor._assess(table):
             held = [_merge([*held, assessed])]

@@ -6,11 +6,11 @@ Spark shows no empty file, and none whose name starts with `_` or a dot, so remo
 
 import os
 import posixpath
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 import pyarrow as pa
 from pyspark.errors import PySparkException
@@ -21,6 +21,7 @@ from id3spark.io.files import literal, local_path
 from id3spark.io.hadoop import hadoop_storage
 from id3spark.io.storage import Entry, Storage
 
+_BEFORE_NAMES = re.compile(r"^([\w+.-]+:(//[^/]*)?)?(\.{0,2}/)*")  # a scheme, a host, `/` and `../`
 _SLICE = 1 << 24  # bytes in one row on the way back; a message holds 128 MiB
 
 
@@ -110,5 +111,5 @@ class ConnectStorage(Storage):
         except FileNotFoundError:
             return []
         # Spark gives full names, of which a relative path is only a middle part.
-        own = "/" + (urlsplit(path).path if ":/" in path else path).lstrip("./") + "/"
-        return [f"{unquote(row[0])}/".rpartition(own)[2].rstrip("/") for row in found]
+        own = "/" + _BEFORE_NAMES.sub("", path) + "/"
+        return [f"{row[0]}/".rpartition(own)[2].rstrip("/") for row in found]

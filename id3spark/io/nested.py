@@ -1,6 +1,9 @@
 """A model as one JSON document: its manifest, and under `trees` each root with its `children`."""
 
+import gc
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -21,7 +24,7 @@ from id3spark.io.manifest import (
     require,
     to_json,
 )
-from id3spark.io.nodes import BATCH_TYPES, model_from, nodes_of
+from id3spark.io.nodes import STORED_TYPES, model_from, nodes_of
 
 _KEYS = ("values", "prediction", "counts", "feature", "threshold", "gain", "rivals", "rival_gains")
 _MOST_INDENT = 30  # so that the text of a chain grows in proportion to its length
@@ -102,7 +105,7 @@ def _lines(columns: dict[str, pa.Array], depth: Ints, closed: Ints) -> str:
 
 def from_nested(text: str | bytes, name: str = "in JSON") -> Model:
     """`name` is what messages call the model."""
-    with reading(name):
+    with reading(name), _no_collecting():
         manifest = parse_json(text, name, "its JSON")
         roots = manifest.pop("trees", None) if isinstance(manifest, dict) else None
         check_manifest(manifest, name)
@@ -116,6 +119,18 @@ def from_nested(text: str | bytes, name: str = "in JSON") -> Model:
             implied = pa.array(model.label.values).take(winners)
             require(implied.equals(table["prediction"].combine_chunks()), "a prediction is wrong")
         return model
+
+
+@contextmanager
+def _no_collecting() -> Iterator[None]:
+    """Looking for cycles among millions of new lists would take half of the time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def parse_json(text: str | bytes, name: str, part: str) -> Any:
@@ -139,6 +154,6 @@ def _table(roots: list[dict[str, Any]], regression: bool) -> pa.Table:
                 child["parent"] = number
                 nodes.append(child)
         every += nodes
-    kinds = BATCH_TYPES | {"prediction": pa.float64() if regression else pa.string()}
+    kinds = STORED_TYPES | {"prediction": pa.float64() if regression else pa.string()}
     table = pa.Table.from_struct_array(pa.array(every, pa.struct(kinds)))
     return table.drop_columns("gain").append_column("gain", table["gain"].fill_null(0))

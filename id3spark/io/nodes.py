@@ -14,7 +14,8 @@ from id3spark.core.tree import LEAF, Tree
 from id3spark.io.manifest import Manifest, columns_of, model_of, require
 from id3spark.io.soundness import check_tree
 
-BATCH_TYPES = {
+# What loading reads, beside the predictions of a regression.
+STORED_TYPES = {
     "parent": pa.int32(),
     "values": pa.list_(pa.string()),
     "feature": pa.string(),
@@ -121,7 +122,7 @@ def _joined(
 ) -> Tree:
     """All trees end to end, each with its own numbering of parents."""
     words, size = Vocabulary(features), len(nodes)
-    got = {name: nodes[name].cast(kind).combine_chunks() for name, kind in BATCH_TYPES.items()}
+    got = {name: nodes[name].cast(kind).combine_chunks() for name, kind in STORED_TYPES.items()}
     parent, feature = got["parent"].fill_null(-1).to_numpy(), words.features(got["feature"])
     require(((parent >= -1) & (root + parent < np.arange(size))).all(), "a parent is out of place")
     branch_sizes = _sizes(got["values"])

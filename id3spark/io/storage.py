@@ -107,13 +107,13 @@ class LocalStorage(RenamingStorage):
 
     def settle(self, path: str, like: str) -> None:
         if os.name == "posix":
-            for written in (*Path(path).rglob("*"), path):
+            for written in (*Path(path).rglob("*"), Path(path)):
                 _sync(written)
         if self.entry(path) == self.entry(like):
             shutil.copymode(like, path)
 
 
-def _sync(path: str | Path) -> None:
+def _sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

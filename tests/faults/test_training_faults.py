@@ -22,8 +22,8 @@ import itertools, os, pkgutil, sys
 from id3spark.cli.main import main
 owner, name = pkgutil.resolve_name(sys.argv[1]), sys.argv[2]
 method, calls = getattr(owner, name), itertools.count(1)
-def strike(*arguments):
-    result = method(*arguments)
+def strike(*arguments, **named):
+    result = method(*arguments, **named)
     if next(calls) == int(sys.argv[3]):
         os.kill(os.getpid(), int(sys.argv[4]))
     return result
