@@ -5,6 +5,7 @@ PYTEST_ARGS ?=
 
 BIN := $(VENV)/bin
 WITH_JAVA := sh scripts/with-java.sh
+EXAMPLE := examples/weather.csv
 DEMO := out/demo
 
 .DEFAULT_GOAL := help
@@ -14,11 +15,12 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-15s %s\n", $$1, $$2}' Makefile
 
 demo: $(VENV)/.base ## Train and score an example on Spark; print the tree and its accuracy
-	$(WITH_JAVA) $(BIN)/id3spark train --input examples/loan.train.csv --model $(DEMO)/model --overwrite
-	$(WITH_JAVA) $(BIN)/id3spark score --input examples/loan.test.csv --model $(DEMO)/model \
+	$(WITH_JAVA) $(BIN)/id3spark train --input $(EXAMPLE) --model $(DEMO)/model --overwrite
+	$(WITH_JAVA) $(BIN)/id3spark score --input $(EXAMPLE) --model $(DEMO)/model \
 		--output $(DEMO)/scored --overwrite
 	$(BIN)/id3spark show --model $(DEMO)/model
-	$(BIN)/id3spark evaluate --input examples/loan.test.csv --model $(DEMO)/model --engine local
+	@printf '\nOn the rows that it learned from:\n'
+	$(BIN)/id3spark evaluate --input $(EXAMPLE) --model $(DEMO)/model --engine local
 
 test: $(VENV)/.dev ## Run the quick tests
 	$(WITH_JAVA) $(BIN)/pytest -m "not slow" $(PYTEST_ARGS)

@@ -24,6 +24,7 @@ from id3spark.errors import UserError
 
 log = logging.getLogger("id3spark")
 
+_LEAST_SPARK = 4
 _LIBRARIES = ("numba", "numpy", "pandas", "pyarrow")  # compiled, so a zip cannot carry them
 _PROBES = 256  # rows, which Spark spreads over one task for each core
 
@@ -45,6 +46,8 @@ def ship(spark: SparkSession) -> None:
     with _lock:
         if (context or spark) in _ready:
             return
+        if int(spark.version.partition(".")[0]) < _LEAST_SPARK:
+            raise UserError(f"id3spark needs Spark {_LEAST_SPARK}.0 or newer, not {spark.version}.")
         if not (context and _runs_in_this_python(context)) and needs_package(_workers(spark)):
             log.info(f"sending id3spark {__version__} to the executors")
             spark.addArtifacts(_archive(), pyfile=True)
