@@ -15,11 +15,12 @@ import pyarrow.csv as arrow_csv
 from id3spark.errors import UserError
 from id3spark.io.dialect import Dialect
 from id3spark.io.files import compression_of
-from id3spark.io.records import Grammar, count_lines, read_rows
+from id3spark.io.records import count_lines, read_rows
 from id3spark.io.streams import read_chunks
 
 MOST_CELL_BYTES = 1 << 20
 BLOCK_BYTES = 4 << 20  # also the longest row that is sure to be read
+_BLOCK_COLUMNS, _MOST_BLOCKS = 500, 6
 _TOTALS = re.compile(r"(?:grand )?totals?:?|sum|summe|gesamt|合计|总计", re.IGNORECASE)
 
 
@@ -45,16 +46,21 @@ class CsvPiece:
             before = read_chunks(self.file, BLOCK_BYTES, 0, self.start)
             return f"{self.file}, line {line + sum(c.count(10) for c in before)}"
 
-        chunks = read_chunks(self.file, BLOCK_BYTES, self.start, self.stop)
+        chunks = read_chunks(self.file, block_bytes(self.dialect), self.start, self.stop)
         for table in parse(chunks, self.dialect, self.start == 0, self.stop is None, place):
             yield from table.select(columns).to_batches()
+
+
+def block_bytes(dialect: Dialect) -> int:
+    """Wide rows come in larger blocks, as each block has a cost per column."""
+    return BLOCK_BYTES * min(1 + dialect.width // _BLOCK_COLUMNS, _MOST_BLOCKS)
 
 
 def csv_pieces(file: str, dialect: Dialect, piece_bytes: int) -> list[CsvPiece]:
     """Cut a file at row ends. Only UTF-8 that is not compressed can be read from the middle."""
     starts = [0]
     if dialect.encoding == "utf-8" and not compression_of(file):
-        grammar = Grammar(dialect.delimiter, dialect.quote)
+        grammar = dialect.grammar
         size, window = os.path.getsize(file), 2 * MOST_CELL_BYTES
         count = round(size / max(piece_bytes, 2 * window))
         for offset in (size * i // count for i in range(1, count)):
@@ -70,7 +76,7 @@ def parse(
 
     `place` words a line of the run, counted from 1, for a message.
     """
-    grammar = Grammar(dialect.delimiter, dialect.quote)
+    grammar = dialect.grammar
     decoder = codecs.getincrementaldecoder(dialect.encoding)()
     above, rest = 0, b""
     try:
@@ -127,11 +133,21 @@ def _without_footer(text: bytes, lines: int) -> bytes:
 
 def _unfinished(rest: bytes, dialect: Dialect) -> str:
     if dialect.quote and dialect.quote.encode() in rest:
-        return (
-            "a quoted cell is not closed, or text follows its closing quote. Write a quote inside "
-            "a cell twice; or, if quotes are plain text in this file, give --quote none."
+        advice = _escape_advice(rest, dialect) or (
+            "Write a quote inside a cell twice; or, if quotes are plain text in this file, "
+            "give --quote none."
         )
+        return f"a quoted cell is not closed, or text follows its closing quote. {advice}"
     return f"the row is longer than the limit of {BLOCK_BYTES >> 20} MiB."
+
+
+def _escape_advice(text: bytes, dialect: Dialect) -> str | None:
+    """The setting to give, if the other escape may be why the text is not rows."""
+    if dialect.backslash:
+        return "Mend the row; or, if a quote inside a cell is written twice, give --escape quote."
+    if dialect.quote and b"\\" + dialect.quote.encode() in text:
+        return "If a backslash escapes a quote, as in Spark's files, give --escape backslash."
+    return None
 
 
 def _table(rows: bytes, dialect: Dialect) -> pa.Table:
@@ -190,17 +206,18 @@ def _without_blank_rows(table: pa.Table) -> pa.Table:
 
 def _first_fault(rows: bytes, dialect: Dialect) -> RowError:
     """Go through a block that is known to be bad, a row at a time."""
-    lines = io.StringIO(rows.decode(), newline="")
+    lines = io.StringIO(rows.decode(), newline="").readlines()
     named, above = len(dialect.names), 0
     for cells, end in read_rows(lines, dialect.delimiter, dialect.quote):
         used = len(cells) if len(cells) != dialect.width or "".join(cells[named:]).strip() else None
         if used and "".join(cells).strip():
             expected = named if used == dialect.width else dialect.width
-            return RowError(
-                above,
-                f"the row has {used} cell{'s' * (used != 1)}, but the table has {expected}. "
-                "Mend the row, or see --delimiter, --quote, --skip-lines and --skip-footer.",
+            row = "".join(lines[above:end]).encode()
+            advice = (not dialect.backslash and _escape_advice(row, dialect)) or (
+                "Mend the row, or see --delimiter, --quote, --skip-lines and --skip-footer."
             )
+            has = f"{used} cell{'s' * (used != 1)}"
+            return RowError(above, f"the row has {has}, but the table has {expected}. {advice}")
         for name, cell in zip(dialect.names, cells, strict=False):
             if len(cell.encode()) > MOST_CELL_BYTES:
                 limit = f"{MOST_CELL_BYTES >> 20} MiB"

@@ -8,21 +8,21 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from id3spark.core.spelling import Spelling
 from id3spark.errors import UserError
 from id3spark.io import layout
 from id3spark.io.layout import Row
 from id3spark.io.marks import settle_spelling
-from id3spark.io.records import read_rows
+from id3spark.io.records import Grammar, escaped_by_backslash, read_rows
 from id3spark.io.source import Source
 
 log = logging.getLogger("id3spark")
 
 SAMPLE_BYTES = 1 << 20
 MOST_COLUMNS = 20_000
-_LAYOUT_ROWS = 200
+_LAYOUT_ROWS, _DELIMITER_LINES = 200, 2000
 _DELIMITERS = ",;\t|"
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -35,6 +35,7 @@ class Dialect:
     encoding: str
     delimiter: str
     quote: str | None
+    backslash: bool  # whether a backslash, not a second quote, escapes a quote in a quoted cell
     names: tuple[str, ...]
     width: int  # cells in a row: more than the names where every row ends in a delimiter
     header: bool
@@ -44,6 +45,10 @@ class Dialect:
     all_quoted: bool  # then "" is the only way to write a missing value
     line_per_row: bool  # as far as the sample shows, the byte of a line feed always ends a row
     spelling: Spelling
+
+    @property
+    def grammar(self) -> Grammar:
+        return Grammar(self.delimiter, self.quote, self.backslash)
 
 
 def settle(
@@ -62,8 +67,11 @@ def settle(
     lines = io.StringIO(text, newline="").readlines()
     if more and len(lines) < 2:
         raise UserError(f"{file} has no line end in its first {len(head):,} bytes.")
-    sample = _Sample(lines[:-1] if more else lines, source.skip_lines or 0, source.quote_mark)
-    delimiter = source.delimiter_mark or _delimiter(file, sample)
+    lines = lines[:-1] if more else lines
+    backslash = source.escape == "backslash" if source.escape else bool(like and like.backslash)
+    sample = _Sample(lines, source.skip_lines or 0, source.quote_mark, backslash, not source.escape)
+    delimiter = source.delimiter_mark or _delimiter(file, sample, like)
+    sample = sample.unescaped(delimiter)
     rows: Sequence[Row] = sample.rows(delimiter)
     if not rows:
         if more:
@@ -76,7 +84,7 @@ def settle(
     else:
         rows, header = _find_header_like(file, rows, like), like.header
     top = rows[0].last_line if header else rows[0].first_line - 1
-    header_line = lines[top - 1] if header and layout.only_names(rows) else None
+    header_line = sample.lines[top - 1] if header and layout.only_names(rows) else None
     if header and len(rows) > 1 and layout.is_rule(rows[1]):
         top, rows = rows[1].last_line, [rows[0], *rows[2:]]
     names, width = _names(file, rows, header, like)
@@ -90,6 +98,7 @@ def settle(
         encoding=encoding,
         delimiter=delimiter,
         quote=source.quote_mark,
+        backslash=sample.backslash,
         names=names,
         width=width,
         header=header,
@@ -130,6 +139,19 @@ class _Sample:
     lines: list[str]
     skip: int
     quote: str | None
+    backslash: bool
+    detect: bool  # whether the lines may overrule `backslash`
+
+    def unescaped(self, delimiter: str) -> "_Sample":
+        """The sample with its escape settled, and with doubled quotes in place of escaped ones."""
+        text, backslash = "".join(self.lines[self.skip :]).encode() + b"\n", self.backslash
+        if self.detect:
+            backslash = escaped_by_backslash(text, delimiter, self.quote, backslash)
+        if not backslash:
+            return replace(self, backslash=False)
+        text = b"".join(Grammar(delimiter, self.quote, True).whole_rows(text))[:-1]
+        lines = io.StringIO(text.decode(), newline="").readlines()
+        return replace(self, lines=self.lines[: self.skip] + lines, backslash=True)
 
     def rows(self, delimiter: str) -> list[Row]:
         rows: list[Row] = []
@@ -152,11 +174,13 @@ class _Sample:
         return all(map(whole.fullmatch, texts))
 
 
-def _delimiter(file: str, sample: _Sample) -> str:
+def _delimiter(file: str, sample: _Sample, like: Dialect | None) -> str:
     """The mark that cuts the most rows into one and the same number of cells."""
 
+    start = replace(sample, lines=sample.lines[: sample.skip + _DELIMITER_LINES])
+
     def share(mark: str) -> float:
-        rows = sample.rows(mark)
+        rows = start.unescaped(mark).rows(mark)
         width = layout.usual_width(rows) if rows else 1
         return sum(len(row.cells) == width for row in rows) / len(rows) if width > 1 else 0
 
@@ -167,6 +191,8 @@ def _delimiter(file: str, sample: _Sample) -> str:
     if top == 0:
         return ","
     best = [mark for mark in shares if shares[mark] == top]
+    if like and like.delimiter in best:
+        return like.delimiter
     text = "".join(sample.lines[sample.skip : sample.skip + _LAYOUT_ROWS])
     if len(best) > 1 and not re.search(r"\D,|,\D", text):
         best = [mark for mark in best if mark != ","]  # these commas stand inside numbers
@@ -225,7 +251,8 @@ def _named_like(file: str, names: list[str], like: Dialect) -> list[str]:
     folded = {name.casefold(): name for name in like.names}
     names = [name if name in like.names else folded.get(name.casefold(), name) for name in names]
     if lacking := [name for name in like.names if name not in names]:
-        raise UserError(f"{file} lacks the column {lacking[0]!r}, which the first file has.")
+        hint = " If the files have no header, give --header no." * like.header
+        raise UserError(f"{file} lacks the column {lacking[0]!r}, which the first file has.{hint}")
     if extra := [name for name in names if name not in like.names] or names[len(like.names) :]:
         raise UserError(f"{file} has a column {extra[0]!r}, which the first file lacks.")
     return names

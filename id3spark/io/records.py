@@ -5,6 +5,7 @@ Text is therefore checked against the grammar first, which also finds where it i
 """
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -16,13 +17,19 @@ from id3spark.core.arrays import offsets
 
 
 class Grammar:
-    """Patterns over UTF-8 bytes, in the syntax that Python and Arrow's RE2 have in common."""
+    """Patterns over UTF-8 bytes, in the syntax that Python and Arrow's RE2 have in common.
 
-    def __init__(self, delimiter: str, quote: str | None) -> None:
+    With `backslash`, a quoted cell writes a quote as \\" and a backslash as two, as Spark does.
+    Arrow's own escape character would also swallow the backslashes of unquoted cells.
+    """
+
+    def __init__(self, delimiter: str, quote: str | None, backslash: bool) -> None:
         self._quote = quote.encode() if quote else None
         self._d, self._q = rf"\x{ord(delimiter):02x}", rf"\x{ord(quote or chr(0)):02x}"
         self._pad = "" if delimiter == " " else " *"
-        self._quoted = f"(?:{self._q}[^{self._q}]*{self._q})+"
+        self._backslash, q = backslash, self._q
+        escaped = rf"{q}[^{q}\\]*(?:\\[\s\S][^{q}\\]*)*{q}"
+        self._quoted = escaped if backslash else f"(?:{q}[^{q}]*{q})+"
 
     def _row(self, padded: bool, stray_quotes: bool) -> str:
         d, q, pad = self._d, self._q, self._pad
@@ -43,20 +50,33 @@ class Grammar:
         # A last \r may be half of a \r\n, so it waits for more text.
         end = max(text.rfind(b"\n"), text.rfind(b"\r", 0, -1)) + 1
         rows = text[:end]
-        if not self._has_quote(rows) or self._matches(rows, padded=False):
+        if not self._has_quote(rows):
             return rows, text[end:]
-        if not self._matches(rows, padded=True):
+        tight = self.matches(rows, padded=False)
+        if not tight and not self.matches(rows, padded=True):
             end = _reach(self._any_row, rows)
             rows = text[:end]
-            if self._matches(rows, padded=False):
-                return rows, text[end:]
-        padded = rf"(?<![^{self._d}\r\n]){self._pad}({self._quoted}){self._pad}"
-        return re.sub(padded.encode(), rb"\1", rows), text[end:]
+            tight = self.matches(rows, padded=False)
+        if tight and not (self._backslash and b"\\" in rows):
+            return rows, text[end:]
+        return self._rewritten(rows), text[end:]
 
-    def _matches(self, rows: bytes, padded: bool) -> bool:
+    def _rewritten(self, rows: bytes) -> bytes:
+        """Quoted cells without spaces around them, and with each quote inside them doubled."""
+        cell = rf"(?<![^{self._d}\r\n]){self._pad}({self._quoted}){self._pad}"
+        parts = re.split(cell.encode(), rows)
+        if self._backslash and self._quote and len(parts) > 1:
+            # All cells at once. UTF-8 has neither of these two bytes.
+            cells = b"\xff".join(parts[1::2]).replace(b"\\\\", b"\xfe")
+            cells = cells.replace(b"\\" + self._quote, 2 * self._quote).replace(b"\xfe", b"\\")
+            parts[1::2] = cells.split(b"\xff")
+        return b"".join(parts)
+
+    def matches(self, rows: bytes, padded: bool, stray_quotes: bool = True) -> bool:
+        """Whether all is rows. A stray quote is one inside a cell that is not quoted."""
         buffers = [None, pa.py_buffer(offsets([len(rows)])), pa.py_buffer(rows)]
         array = pa.Array.from_buffers(pa.large_binary(), 1, buffers)
-        pattern = rf"\A(?:{self._row(padded, stray_quotes=True)})*\z"
+        pattern = rf"\A(?:{self._row(padded, stray_quotes)})*\z"
         return pc.match_substring_regex(array, pattern)[0].as_py()
 
     def row_start(self, window: bytes) -> int | None:
@@ -94,6 +114,23 @@ def read_rows(
         skipinitialspace=delimiter != " ",
     )
     return ((cells, reader.line_num) for cells in reader)
+
+
+def escaped_by_backslash(text: bytes, delimiter: str, quote: str | None, usual: bool) -> bool:
+    """Whether the text reads better if a backslash escapes a quote. A tie goes the `usual` way."""
+    if quote is None or not (usual or b"\\" + quote.encode() in text):
+        return False
+
+    def flaws(backslash: bool) -> tuple[int, int, bool]:
+        """The bytes that are not rows, the different widths of rows, and any stray quote."""
+        grammar = Grammar(delimiter, quote, backslash)
+        rows, rest = grammar.whole_rows(text)
+        lines = io.StringIO(rows.decode(), newline="")
+        widths = {len(cells) for cells, _ in read_rows(lines, delimiter, quote) if cells}
+        strict = grammar.matches(text[: len(text) - len(rest)], padded=True, stray_quotes=False)
+        return len(rest), len(widths), not strict
+
+    return min((usual, not usual), key=flaws)
 
 
 def count_lines(text: bytes) -> int:

@@ -26,6 +26,12 @@ class Source(Options):
         None, "text", "CSV: the character between cells, or tab or space. Default: detected."
     )
     quote: str = option('"', "text", "CSV: the character around cells, or none.")
+    escape: str | None = option(
+        None,
+        "text",
+        "CSV: what stands before a quote inside a quoted cell. Default: detected.",
+        choices=("quote", "backslash"),
+    )
     encoding: str | None = option(
         None, "text", "CSV: the text encoding, such as utf-8, gbk or cp1252. Default: detected."
     )

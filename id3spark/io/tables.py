@@ -3,7 +3,8 @@
 import itertools
 import math
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
@@ -54,16 +55,31 @@ def open_table(source: Source) -> FileTable:
     return FileTable(schema, pieces, None, listing.files)
 
 
-def open_csv(listing: Listing, source: Source) -> FileTable:
-    dialects: dict[str, Dialect] = {}
-    first = None
-    samples = max(_ENCODING_SAMPLES // len(listing.files), 2)
-    for file in listing.files:
+def _dialects(files: Sequence[str], source: Source) -> dict[str, Dialect]:
+    """The dialect of each file that is not blank."""
+    samples = max(_ENCODING_SAMPLES // len(files), 2)
+
+    def settled(file: str, like: Dialect | None) -> Dialect | None:
         chunks = itertools.islice(read_chunks(file, SAMPLE_BYTES), samples)
-        if dialect := settle(file, chunks, source, like=first):
-            dialects[file], first = dialect, first or dialect
-    if first is None:
+        return settle(file, chunks, source, like)
+
+    dialects: dict[str, Dialect] = {}
+    like = None
+    for file in files:
+        if (dialect := settled(file, like)) is None:
+            continue
+        if like and dialect.backslash and not like.backslash:
+            # The files before it showed no escape, and are likely by the same writer.
+            like = replace(like, backslash=True)
+            dialects = {name: settled(name, like) or old for name, old in dialects.items()}
+        dialects[file], like = dialect, like or dialect
+    return dialects
+
+
+def open_csv(listing: Listing, source: Source) -> FileTable:
+    if not (dialects := _dialects(listing.files, source)):
         raise UserError(f"{source.path} is empty.")
+    first = next(iter(dialects.values()))
     schema = with_partitions(pa.schema(dict.fromkeys(first.names, pa.string())), listing, False)
     total, threads = sum(map(os.path.getsize, dialects)), local_threads()
     least, most = _PIECE_BYTES

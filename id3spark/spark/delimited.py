@@ -15,7 +15,7 @@ from pyspark.sql import functions as F
 
 from id3spark.core.table import LocalTable
 from id3spark.errors import UserError
-from id3spark.io.delimited import BLOCK_BYTES, parse
+from id3spark.io.delimited import block_bytes, parse
 from id3spark.io.dialect import SAMPLE_BYTES, Dialect, settle
 from id3spark.io.files import Listing
 from id3spark.io.pieces import Fitted, with_partitions
@@ -108,9 +108,11 @@ class _PartReader:
         if dialect is None:
             return
         if not last and dataclasses.replace(dialect, top_lines=self.first.top_lines) != self.first:
-            raise UserError(f"{file} is not written like the first file. Give {_WHOLE}.")
+            escaped = dialect.backslash and not self.first.backslash
+            cure = "--escape backslash" if escaped else _WHOLE
+            raise UserError(f"{file} is not written like the first file. Give {cure}.")
         where = f" after byte {start:,}" if start else ""
-        chunks = read_chunks(copy, BLOCK_BYTES)
+        chunks = read_chunks(copy, block_bytes(dialect))
         try:
             for table in parse(
                 chunks, dialect, not start, last, lambda n: f"{file}, line {n}{where}"

@@ -246,3 +246,60 @@ def test_blocks_may_end_anywhere(tmp_path_factory, rows, block_bytes):
 def test_bad_settings_name_their_flag(settings):
     with pytest.raises(UserError, match=re.escape(next(iter(settings)).replace("_", "-"))):
         Source("t.csv", **settings)
+
+
+def as_spark_writes(rows, delimiter=","):
+    def cell(text):
+        if not set(text) & set(delimiter + '"\r\n'):
+            return text
+        return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+    return "".join(delimiter.join(map(cell, row)) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("text", ['say "hi"', '"', 'a",b', '{"a":1,"b":"\\n"}', 'two\n"lines"\\'])
+def test_a_backslash_escape_is_detected(opened, delimiter, text):
+    rows = [["1", text, "x"], ["2", "C:\\dir\\", "x"], ["3", f"a{delimiter}\\", "y"]]
+    assert rows_of(opened(as_spark_writes([NAMES, *rows], delimiter))) == rows
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_ALL, csv.QUOTE_MINIMAL])
+@pytest.mark.parametrize("text", ["C:\\dir\\", "a,b\\", "\\\\host,\\", 'a\\"b', '\\",'])
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_a_backslash_before_a_closing_quote_is_text(opened, quoting, text, count):
+    rows, out = [[str(n), text, text] for n in range(count)], io.StringIO()
+    csv.writer(out, quoting=quoting).writerows([NAMES, *rows])
+    assert rows_of(opened(out.getvalue())) == rows
+
+
+@pytest.mark.parametrize("late", ['say "hi"', 'a",b'])
+def test_a_late_backslash_escape_names_its_flag(opened, late):
+    rows = [["1", "x" * 100]] * 11_000 + [["2", late]]
+    text = as_spark_writes([["n", "t"], *rows])
+    with pytest.raises(UserError, match=r"line 11002: .*--escape backslash"):
+        rows_of(opened(text))
+    assert rows_of(opened(text, escape="backslash")) == rows
+
+
+def test_the_escape_can_be_set_to_a_quote(opened):
+    with pytest.raises(UserError, match="line 2: a quoted cell"):
+        rows_of(opened('n,t\n1,"a\\"b"\n', escape="quote"))
+
+
+def test_part_files_share_their_escape_and_delimiter(tmp_path):
+    rows = [["1", "a,\\"], ["2", '"'], ["3", "b,\\"], ["4", "a;b"]]
+    for n, part in enumerate([[], *([row] for row in rows)]):
+        (tmp_path / f"part-{n}.csv").write_text(as_spark_writes(part))
+    assert rows_of(open_table(Source(str(tmp_path)))) == rows
+
+
+@given(st.lists(st.tuples(cells, cells), min_size=1, max_size=30), st.integers(40, 90))
+def test_blocks_of_escaped_text_may_end_anywhere(tmp_path_factory, rows, block_bytes):
+    rows = [['"', "x"], *([cell.strip() for cell in row] for row in rows)]
+    file = tmp_path_factory.mktemp("blocks") / "t.csv"
+    file.write_bytes(as_spark_writes([["p", "q"], *rows]).encode())
+    table = open_table(Source(str(file), delimiter=",", header="yes", encoding="utf-8"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "BLOCK_BYTES", block_bytes)
+        assert rows_of(table) == rows

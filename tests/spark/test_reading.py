@@ -185,3 +185,18 @@ def test_what_spark_cannot_open_is_one_line(spark, settings, message):
     with pytest.raises(UserError, match=message) as caught:
         open_frame(spark, Source(**settings))
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_csv_as_spark_writes_it(spark, tmp_path, monkeypatch, header):
+    texts = ['say "hi"', "C:\\dir\\", "a,b\\", "", None, "two\nlines\\n", '"', 'a\\"b', 'a",b']
+    rows = [(str(n), text) for n, text in enumerate(texts * 2)]
+    frame = spark.createDataFrame(rows, "n string, t string").coalesce(1)
+    source = Source(str(tmp_path / "t"))
+    for part in (frame.limit(0), frame, frame):
+        part.write.csv(source.path, mode="append", header=header)
+    names = ["n", "t"] if header else ["c1", "c2"]
+    expected = in_order(dict(zip(names, row, strict=True)) for row in rows * 2)
+    assert from_local(source) == expected
+    monkeypatch.setattr(reading, "near_files", lambda spark, uris: None)
+    assert from_frame(open_frame(spark, source).frame) == expected
