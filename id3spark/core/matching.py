@@ -30,7 +30,7 @@ def match_columns(
     wanted = used_columns(model) + [model.label] * label
     own = schema.names if header or not wanted else _names_by_position(model, len(schema))
     trained = {column.name for column in (*model.features, model.label)}
-    places = _places([column.name for column in wanted], own, trained)
+    places = _places([column.name for column in wanted], own, trained, trained.isdisjoint(own))
     for column, place in zip(wanted, places, strict=True):
         _refuse_unconvertible(column, schema.field(place))
     return [schema.field(place).name for place in places]
@@ -58,8 +58,13 @@ def refuse_clashes(names: Iterable[str], added: Sequence[str]) -> None:
             )
 
 
-def _places(wanted: Sequence[str], names: Sequence[str], reserved: set[str]) -> list[int]:
-    """A `reserved` name belongs to a column of its own, so it stands in for no other."""
+def _places(
+    wanted: Sequence[str], names: Sequence[str], reserved: set[str], headless: bool = False
+) -> list[int]:
+    """A `reserved` name belongs to a column of its own, so it stands in for no other.
+
+    `headless` says that the names may be a row of data.
+    """
     exact = {name: place for place, name in enumerate(names)}
     spare: dict[str, list[int]] = {}
     for place, name in enumerate(names):
@@ -80,6 +85,8 @@ def _places(wanted: Sequence[str], names: Sequence[str], reserved: set[str]) -> 
         listed = ", ".join(map(repr, absent[:_MOST_NAMED]))
         more = f" and {len(absent) - _MOST_NAMED:,} more" if len(absent) > _MOST_NAMED else ""
         hint = suggestion(absent[0], (name for name in names if name not in reserved))
+        if headless and not places:
+            hint += " If its first row is data, give --header no."
         raise UserError(
             f"The input lacks the column{'s' * (len(absent) > 1)} {listed}{more}.{hint}"
         )

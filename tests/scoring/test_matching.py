@@ -82,3 +82,10 @@ def test_a_column_named_like_an_added_one_is_refused_in_any_case():
 
 def test_listed_columns_take_the_tables_spelling():
     assert find_columns(["b", "id"], ["ID", "a", "b"]) == ["b", "ID"]
+
+
+def test_a_table_with_none_of_the_columns_may_lack_a_header():
+    with pytest.raises(UserError, match=r"lacks the columns .*--header no"):
+        match_columns(MODEL, texts("sunny", "high", "false"))
+    with pytest.raises(UserError, match=r"'windy'\.$"):
+        match_columns(MODEL, texts("humidity"))
