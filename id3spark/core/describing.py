@@ -15,6 +15,7 @@ from id3spark.core import kinds
 from id3spark.core.arrays import Floats
 from id3spark.core.columns import Column
 from id3spark.core.dataset import Dataset, Item
+from id3spark.core.lookalikes import judge_amounts
 from id3spark.core.roles import Roles
 from id3spark.core.spelling import Spelling
 from id3spark.core.summary import MAX_VALUES, Summary, summarise
@@ -87,13 +88,13 @@ def in_tables(items: Iterable[Item], columns: int) -> Iterator[pa.Table]:
     held: list[pa.RecordBatch] = []
     rows = 0
     for _, whole in items:
-        for start in range(0, len(whole), size):
-            batch = whole.slice(start, size)
-            if held and (rows + len(batch) > size or batch.schema != held[0].schema):
+        start = 0
+        while start < len(whole):
+            if held and (rows == size or whole.schema != held[0].schema):
                 yield pa.Table.from_batches(held)
                 held, rows = [], 0
-            held.append(batch)
-            rows += len(batch)
+            held.append(whole.slice(start, size - rows))
+            start, rows = start + len(held[-1]), rows + len(held[-1])
     if held:
         yield pa.Table.from_batches(held)
 
@@ -124,6 +125,8 @@ def describe(table: Table, settings: Settings, stack: ExitStack) -> tuple[Descri
     features, left_out = {}, dict(roles.left_out)
     for place, column in enumerate(columns[:-1]):
         summary = survey.columns[place]
+        if column.type == "text" and reader.parse(place):
+            judge_amounts(column.name, summary)
         if column.numeric:
             features[place] = kinds.with_edges(column, summary, survey.copies, settings.max_bins)
         elif reason := _unfit(column, summary, column.name in (settings.features or ())):
@@ -193,7 +196,9 @@ class _Reader:
         forced = self.roles.forced.get(field.name)
         if type_of(field.type) != "text" or field.name in self.settings.categorical:
             return None
-        return self.spelling or (Spelling() if forced == "numeric" else None)
+        if forced == "numeric":
+            return dataclasses.replace(self.spelling or Spelling(), padded=True)
+        return self.spelling
 
     def read(self, items: Iterator[Item]) -> Iterable[Item]:
         fields, surveys = self.roles.fields, []

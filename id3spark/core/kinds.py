@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from id3spark.core.arrays import Floats, Ints
 from id3spark.core.columns import Column, Kind, Type
 from id3spark.core.histogram import MAX_BUCKETS, Histogram
-from id3spark.core.lookalikes import warn_of_amounts, warn_of_twins
+from id3spark.core.lookalikes import is_amount, warn_of_twins
 from id3spark.core.spelling import DAY, Spelling, matches
 from id3spark.core.summary import Summary, Vocabulary
 from id3spark.core.thresholds import on_the_clock, shortest
@@ -21,7 +21,9 @@ from id3spark.errors import UserError
 
 log = logging.getLogger("id3spark")
 
-FEW_INTEGERS = 10  # an integer column with at most this many values is categorical
+FEW_INTEGERS = 7  # an integer column with at most this many values is categorical
+FEW_BESIDE_WORDS = 10  # at most this many distinct numbers beside a word are categories, as it is
+MANY_NUMBERS, FEW_WORDS = 100, 10  # distinct ones: such words stand in for numbers, in any share
 IDENTIFIER_ROWS, IDENTIFIER_SHARE = 50, 0.9
 SMALL_TABLE = MAX_BUCKETS  # rows up to which every numeric column is exact
 EXACT_VALUES, BINS = 1024, 253  # in a larger table; the bins' codes fit a byte
@@ -37,12 +39,10 @@ def decide(field: pa.Field, summary: Summary, forced: Kind | None) -> Column:
     if kind == "text" and summary.numbers is not None:
         kind = _type_of_texts(field.name, summary, forced)
         storage = _STORAGE.get(kind, "timestamp[us]" if kind == "timestamp" else storage)
-        if kind == "text" and (listed := summary.vocabulary) and listed.texts is not None:
-            warn_of_amounts(field.name, listed.texts, listed.counts)
     numeric = kind not in ("text", "boolean")
     if kind == "integer" and summary.vocabulary is not None and summary.numbers is not None:
         # Integers beyond 2**53 can be many and still be one float.
-        many = len(summary.vocabulary.counts) > 10 * FEW_INTEGERS
+        many = len(summary.vocabulary.counts) > MANY_NUMBERS
         numeric = many or len(summary.numbers.keys) > FEW_INTEGERS
     return Column(
         field.name, forced or ("numeric" if numeric else "categorical"), kind, storage=storage
@@ -53,7 +53,7 @@ def _type_of_texts(name: str, summary: Summary, forced: Kind | None) -> Type:
     """What the cells of a text file are. A few words among many numbers or dates are refused."""
     assert summary.numbers is not None and summary.times is not None
     numbers, times = int(summary.numbers.counts.sum()), int(summary.times.counts.sum())
-    if summary.word is not None and forced != "categorical":
+    if summary.word and summary.word[0].isdigit() and forced != "categorical":
         _refuse_open_dates(name, summary)
     if strays := summary.words + min(numbers, times):
         _judge_strays(name, summary, forced, strays)
@@ -84,13 +84,15 @@ def _refuse_open_dates(name: str, summary: Summary) -> None:
 def _judge_strays(name: str, summary: Summary, forced: Kind | None, strays: int) -> None:
     """Refuse, or warn of, words in a column that is mostly numbers or dates."""
     assert summary.numbers is not None and summary.times is not None
-    most = max(summary.numbers, summary.times, key=lambda histogram: histogram.counts.sum())
+    fewest, most = sorted((summary.times, summary.numbers), key=lambda found: found.counts.sum())
     rows, distinct = most.counts.sum(), len(most.keys)
     padded = re.fullmatch(r"0\d+", summary.word or "")  # such as postal codes, which are text
-    if forced == "categorical" or (forced is None and (padded or distinct <= FEW_INTEGERS)):
+    if forced == "categorical" or (forced is None and (padded or distinct <= FEW_BESIDE_WORDS)):
         return
     things = "numbers" if most is summary.numbers else "dates"
-    stray = f"the text {summary.word!r}" if summary.word else "both numbers and dates"
+    few = len(summary.first_words) + len(fewest.keys) <= FEW_WORDS
+    named = ", ".join(map(repr, summary.first_words[: FEW_WORDS if few else 1]))
+    stray = f"the text {named}" if named else "both numbers and dates"
     advice = (
         "If that means a missing value, list it in --null-values; if the column holds categories, "
         "list it in --categorical."
@@ -98,7 +100,10 @@ def _judge_strays(name: str, summary: Summary, forced: Kind | None, strays: int)
     other_mark = re.fullmatch(r"[+-]?\d+[.,]\d+", summary.word or "")
     if other_mark:  # the decimal mark was settled from the start of the file
         advice = f"If that is a number, give --decimal point or --decimal comma. {advice}"
-    if forced == "numeric" or other_mark or strays <= max(1, _STRAY_SHARE * rows):
+    elif is_amount(summary.word or ""):
+        advice = f"If that is a number with a unit, remove the unit. {advice}"
+    stand_ins = few and distinct > MANY_NUMBERS
+    if forced == "numeric" or other_mark or stand_ins or strays <= max(1, _STRAY_SHARE * rows):
         raise UserError(f"Column {name!r} should hold only {things}, but has {stray}. {advice}")
     if strays < rows:
         log.warning(f"column {name!r} is mostly {things}, but has {stray}, so it is text. {advice}")
@@ -178,7 +183,8 @@ def _edges(column: Column, histogram: Histogram, bins: int) -> Floats:
     if len(histogram.keys) < 2:
         return np.zeros(0)
     low, high = histogram.gaps(bins)
-    low = np.where(np.isinf(low), np.minimum(high - np.abs(high) - 1, 0), low)
+    with np.errstate(invalid="ignore", over="ignore"):  # a gap may end at infinity too
+        low = np.where(np.isinf(low), np.fmin(high - np.abs(high) - 1, 0), low)
     edges = on_the_clock(low, high) if column.type in TIMES else shortest(low, high)
     return np.unique(edges[np.isfinite(edges)])
 

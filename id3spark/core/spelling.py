@@ -23,7 +23,8 @@ MARKERS = (
 )
 _NUMBER = r"^[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?$|^[+-]?(?i:inf|infinity)$"
 _PROBE = 16
-_SHORT, _MOST_REMEMBERED = 64, 10_000
+SHORT = 64  # values, up to which Python is faster than a call into Arrow
+_MOST_REMEMBERED = 50_000
 _Reading = Callable[..., NDArray[Any]]
 
 
@@ -40,17 +41,17 @@ def _remembered(dtype: type) -> Callable[[_Reading], _Reading]:
     """Keep what was read from short arrays: in a wide table, each call costs more than its work."""
 
     def decorate(read: _Reading) -> _Reading:
-        known: dict[tuple[Any, ...], Any] = {}
+        by_spelling: dict[tuple[Any, ...], dict[str | None, Any]] = {}
 
         @functools.wraps(read)
         def remembering(texts: pa.Array, *rest: Any) -> NDArray[Any]:
-            if len(texts) > _SHORT:
+            if len(texts) > SHORT:
                 return read(texts, *rest)
-            keys = [(text, *rest) for text in texts.to_pylist()]
-            if all(key in known for key in keys):
+            keys, known = texts.to_pylist(), by_spelling.setdefault(rest, {})
+            with contextlib.suppress(KeyError):
                 return np.array([known[key] for key in keys], dtype)
             found = read(texts, *rest)
-            if len(known) < _MOST_REMEMBERED and texts.nbytes < _SHORT * 100:
+            if len(known) < _MOST_REMEMBERED and texts.nbytes < SHORT * 100:
                 known.update(zip(keys, found.tolist(), strict=True))
             return found
 
@@ -70,7 +71,7 @@ def markers(texts: pa.Array) -> Bools:
 
 def tidy(texts: pa.Array) -> pa.Array:
     """Cells without the differences that nobody can see. One of only spaces becomes null."""
-    if len(texts) <= _SHORT and all(t.isascii() and t == t.strip() for t in texts.to_pylist() if t):
+    if len(texts) <= SHORT and all(t.isascii() and t == t.strip() for t in texts.to_pylist() if t):
         return texts
     trimmed = pc.utf8_trim_whitespace(texts)
     if pc.min(pc.binary_length(trimmed)).as_py() == 0:
@@ -128,6 +129,16 @@ def read_numbers(texts: pa.Array, spelling: Spelling) -> Floats:
             numbers = texts.cast(pa.float64()).to_numpy(False)
             return np.where(_zero_padded(texts, spelling), np.nan, numbers)
     return plain_numbers(texts, spelling).cast(pa.float64()).to_numpy(False)
+
+
+@_remembered(bool)
+def plain_words(texts: pa.Array, spelling: Spelling) -> Bools:
+    """Which texts are no number, time or marker of a missing value."""
+    return (
+        np.isnan(read_numbers(texts, spelling))
+        & np.isnan(read_times(texts, spelling))
+        & ~markers(texts)
+    )
 
 
 @_remembered(bool)

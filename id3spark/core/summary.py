@@ -1,19 +1,31 @@
 """What tasks learn about the columns. Summaries merge exactly, in any order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from id3spark.core.arrays import Ints
 from id3spark.core.histogram import Histogram
 from id3spark.core.kernels.encode import tally
-from id3spark.core.spelling import DAY, Spelling, markers, read_numbers, read_times, whole_numbers
-from id3spark.core.values import Cells, as_numbers, as_text, type_of
+from id3spark.core.spelling import (
+    DAY,
+    SHORT,
+    Spelling,
+    markers,
+    plain_words,
+    read_numbers,
+    read_times,
+    whole_numbers,
+)
+from id3spark.core.values import Cells, as_numbers, as_text, filled, type_of
 
 MAX_VALUES = 1_000_000
+FIRST_WORDS = 32
 _SURELY_NUMBERS = 1000  # distinct numbers in a chunk, past which its texts are not worth listing
+_NO_NUMBERS = Histogram.of(np.zeros(0), np.zeros(0, np.int64))
 
 
 @dataclass(frozen=True)
@@ -25,10 +37,13 @@ class Vocabulary:
 
     @staticmethod
     def of(texts: pa.Array, counts: Ints | None) -> "Vocabulary":
+        short = len(texts) <= SHORT and not texts.null_count
+        if short and counts is not None and len(set(texts.to_pylist())) == len(texts):
+            return Vocabulary(texts, counts)
         coded = texts.dictionary_encode()
         if len(coded.dictionary) > MAX_VALUES:
             return Vocabulary(None, np.zeros(0, np.int64))
-        index = coded.indices.fill_null(len(coded.dictionary)).to_numpy()
+        index = filled(coded.indices, len(coded.dictionary))
         return Vocabulary(coded.dictionary, _tally(index, counts, len(coded.dictionary) + 1)[:-1])
 
     @staticmethod
@@ -51,13 +66,22 @@ class Summary:
     fractions: bool = False  # whether a text is a number that is not written as an integer
     clocks: bool = False  # whether a text has a time of day
     words: int = 0  # copies of texts that are no number, time or marker of a missing value
-    word: str | None = None  # the first of them in sorted order
+    first_words: tuple[str, ...] = ()  # the first `FIRST_WORDS` distinct ones, in sorted order
+
+    @property
+    def word(self) -> str | None:
+        return self.first_words[0] if self.first_words else None
 
     @staticmethod
     def merge(parts: Sequence["Summary"]) -> "Summary":
         def histogram(found: list[Histogram | None]) -> Histogram | None:
             histograms = [part for part in found if part is not None]
-            return Histogram.merge(histograms) if histograms else None
+            if len(held := [part for part in histograms if len(part.keys)]) > 1:
+                return Histogram.merge(held)
+            return next(iter(held or histograms), None)
+
+        if len(parts) == 1:
+            return parts[0]
 
         listed = [part.vocabulary for part in parts if part.vocabulary is not None]
         return Summary(
@@ -68,7 +92,7 @@ class Summary:
             any(part.fractions for part in parts),
             any(part.clocks for part in parts),
             sum(part.words for part in parts),
-            min((part.word for part in parts if part.word is not None), default=None),
+            _first(word for part in parts for word in part.first_words),
         )
 
 
@@ -80,8 +104,10 @@ def summarise(cells: Cells, copies: Ints | None, listed: bool, parse: Spelling |
     else:
         rows = _tally(cells.index, None, len(values))
         counts = rows if copies is None else _tally(cells.index, copies, len(values))
-        used = np.flatnonzero((rows > 0) & values.is_valid().to_numpy(False))
-        values, counts, present = values.take(used), counts[used], int(rows[used].sum())
+        present = len(cells.index)
+        if values.null_count or not rows.all():
+            used = np.flatnonzero((rows > 0) & values.is_valid().to_numpy(False))
+            values, counts, present = values.take(used), counts[used], int(rows[used].sum())
     kind = type_of(values.type)
     assert kind is not None
     if kind == "text":
@@ -101,22 +127,43 @@ def _of_texts(
 ) -> Summary:
     if parse is None:
         return Summary(present, Vocabulary.of(texts, counts))
+    if len(texts) <= SHORT and plain_words(texts, parse).all():
+        return Summary(
+            present,
+            Vocabulary.of(texts, counts),
+            _NO_NUMBERS,
+            _NO_NUMBERS,
+            words=int(counts.sum()),
+            first_words=_first_words(texts),
+        )
     numbers = read_numbers(texts, parse)
     is_number = ~np.isnan(numbers)
     rest = np.flatnonzero(~is_number)
-    times = read_times(texts.take(rest), parse)
-    words = rest[np.isnan(times) & ~markers(texts.take(rest))]
+    others = texts.take(rest) if len(rest) else texts[:0]
+    times = read_times(others, parse)
+    words = rest[np.isnan(times) & ~markers(others)]
     listed = listed or len(words) > len(texts) / 2 or len(texts) <= _SURELY_NUMBERS
     return Summary(
         present,
         Vocabulary.of(texts, counts) if listed else None,
         Histogram.of(numbers, counts),
-        Histogram.of(times, counts[rest]),
+        Histogram.of(times, counts[rest]) if len(rest) else _NO_NUMBERS,
         fractions=bool((is_number & ~whole_numbers(texts)).any()),
         clocks=bool((times % DAY > 0).any()),
         words=int(counts[words].sum()),
-        word=pa.compute.min(texts.take(words)).as_py(),
+        first_words=_first_words(texts.take(words)) if len(words) else (),
     )
+
+
+def _first_words(words: pa.Array) -> tuple[str, ...]:
+    if len(words) > SHORT:
+        words = words.unique()  # cells that differ in spaces are the same word
+        words = words.take(pc.bottom_k_unstable(words, FIRST_WORDS))
+    return _first(words.to_pylist())
+
+
+def _first(words: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(words))[:FIRST_WORDS])
 
 
 def _tally(index: Ints, counts: Ints | None, size: int) -> Ints:

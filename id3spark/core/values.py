@@ -14,6 +14,7 @@ from id3spark.core.columns import MISSING, Column, Type
 from id3spark.core.spelling import (
     DAY,
     MARKERS,
+    SHORT,
     Spelling,
     markers,
     plain_numbers,
@@ -26,6 +27,8 @@ from id3spark.errors import UserError
 
 TIMES = ("date", "timestamp")
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_STRING = pa.string()
+_TEXT_IDS = {type.id for type in (_STRING, pa.large_string(), pa.string_view(), pa.null())}
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +57,7 @@ class Cells:
                 array = pa.concat_arrays([array, pa.nulls(1, array.type)])
             index = indices.to_numpy().astype(np.min_scalar_type(len(array)))
         if kind == "text":
-            array = array.cast(pa.string())
+            array = as_text(array)
             if spelling is not None:
                 array = tidy(array)
         if nulls:
@@ -74,10 +77,10 @@ class Cells:
 def type_of(arrow: pa.DataType) -> Type | None:
     """None for what a tree cannot ask about: nested and binary values, and durations."""
     types = pa.types
+    if arrow.id in _TEXT_IDS:
+        return "text"
     if types.is_dictionary(arrow):
         return type_of(arrow.value_type)
-    if arrow in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):
-        return "text"
     if types.is_boolean(arrow):
         return "boolean"
     if types.is_integer(arrow) or (types.is_decimal(arrow) and arrow.scale == 0):
@@ -91,6 +94,8 @@ def type_of(arrow: pa.DataType) -> Type | None:
 
 def as_text(values: pa.Array) -> pa.Array:
     """The one text of each value: `1` for 1 and 1.0, `true`, `2024-01-31`. NaN is null."""
+    if values.type == _STRING:
+        return values
     kind = type_of(values.type)
     if kind == "float":
         if values.type != pa.float32():
@@ -102,6 +107,11 @@ def as_text(values: pa.Array) -> pa.Array:
     if kind == "timestamp":
         values = _microseconds(values).cast(pa.timestamp("us"))
     return values.cast(pa.string())
+
+
+def filled(places: pa.Array, absent: int) -> Ints:
+    """Integers with `absent` for null."""
+    return (places.fill_null(absent) if places.null_count else places).to_numpy()
 
 
 def as_numbers(
@@ -137,7 +147,9 @@ def require_date_order(name: str, unread: pa.Array) -> None:
 def _floats(values: pa.Array) -> Floats:
     if pa.types.is_decimal(values.type):  # through its digits, as a text file's number is read
         values = values.cast(pa.string())
-    return values.cast(pa.float64(), safe=False).to_numpy(False)
+    if not pa.types.is_float64(values.type):
+        values = values.cast(pa.float64(), safe=False)
+    return values.to_numpy(False)
 
 
 def _microseconds(values: pa.Array) -> pa.Array:
@@ -158,10 +170,9 @@ class Categories:
         texts = as_text(values)
         # A value of another type is written by `as_text`, not as its file would write it.
         spelling = spelling if type_of(values.type) == "text" else None
-        codes = pc.index_in(texts, self._values).fill_null(column.size - 1).to_numpy() + 1
+        codes = self._as_written(texts)
         if column.type == "float" and spelling and spelling.decimal != ".":
-            codes[:] = column.size  # there, 1.234 is above a thousand
-        codes[texts.is_null().to_numpy(False)] = MISSING
+            codes[codes != MISSING] = column.size  # there, 1.234 is above a thousand
         if len(others := np.flatnonzero(codes == column.size)):
             texts = texts.take(others)
             known, their_codes = self._by_meaning
@@ -170,6 +181,19 @@ class Categories:
             if column.type != "text":
                 codes[others[markers(texts)]] = MISSING
         return codes
+
+    def _as_written(self, texts: pa.Array) -> Ints:
+        unseen = self._column.size
+        if max(len(texts), len(self._values)) <= SHORT:
+            return np.array([self._by_text.get(t, unseen) for t in texts.to_pylist()], np.int32)
+        codes = filled(pc.index_in(texts, self._values), unseen - 1) + 1
+        if texts.null_count:
+            codes[texts.is_null().to_numpy(False)] = MISSING
+        return codes
+
+    @cached_property
+    def _by_text(self) -> dict[str | None, int]:
+        return {None: MISSING, **{text: i + 1 for i, text in enumerate(self._column.values)}}
 
     @cached_property
     def _two_valued(self) -> bool:
