@@ -24,6 +24,7 @@ from id3spark.io.storage import RenamingStorage, Storage, split
 
 _ABANDONED_SECONDS = 24 * 3600  # of a run on another machine, where its process cannot be seen
 _TURN_SECONDS = 3600  # an object store renames by copying
+_IMPORTED = int(time.time())
 _NAME_BYTES = 150  # of the result's name that fit into a workspace's
 
 
@@ -79,6 +80,8 @@ class Workspace:
     def stale(self) -> bool:
         if self.machine != _machine() or os.name != "posix":
             return time.time() - self.began > _ABANDONED_SECONDS
+        if self.process == os.getpid():  # a container that restarts has the same numbers again
+            return self.began < _IMPORTED
         try:
             os.kill(self.process, 0)  # sends nothing
         except (ProcessLookupError, PermissionError) as error:

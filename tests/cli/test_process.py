@@ -1,4 +1,4 @@
-"""What only a process of its own can show."""
+"""The process around a command: its imports, streams, Java and Spark session."""
 
 import os
 import socket
@@ -10,6 +10,7 @@ import pytest
 
 from id3spark.errors import UserError
 from id3spark.spark.java import require_java
+from id3spark.spark.session import session
 
 CHECKOUT = Path(__file__).parents[2]
 TRAIN = "train --input rows.csv --model m"
@@ -62,6 +63,13 @@ def test_without_a_recent_java_one_line_says_what_to_run(tmp_path, monkeypatch, 
     monkeypatch.delenv("JAVA_HOME", raising=False)
     with pytest.raises(UserError, match=f"Java 17 or later, and PATH has {found}. Run `.*openjdk"):
         require_java()
+
+
+def test_a_file_that_spark_cannot_read_is_one_line_and_the_session_stays(spark, tmp_path):
+    (bad := tmp_path / "bad.parquet").write_text("not Parquet at all")
+    with pytest.raises(UserError, match=r"^[^\n]*bad\.parquet[^\n]*$"), session() as active:
+        active.read.schema("a int").parquet(str(bad)).collect()
+    assert spark.range(3).count() == 3
 
 
 @pytest.mark.slow

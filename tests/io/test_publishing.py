@@ -137,6 +137,13 @@ def test_another_machines_workspace_is_cleared_only_after_a_day(tmp_path):
     assert sorted(os.listdir(tmp_path)) == [recent.name, "out"]
 
 
+def test_an_earlier_process_with_this_ones_number_counts_as_dead(tmp_path):
+    now = Workspace.fresh(str(tmp_path / "out"))
+    LocalStorage().write(dataclasses.replace(now, began=now.began - 80_000).claim, b"")
+    publish(tmp_path / "out", "new")
+    assert os.listdir(tmp_path) == ["out"]
+
+
 def test_a_run_that_was_taken_for_dead_publishes_nothing(tmp_path):
     def take_over():
         [run] = Workspace.beside(LocalStorage(), str(tmp_path / "out"))
