@@ -4,6 +4,7 @@ Each task's tally rides on one of its rows and is taken off by an observed metri
 metric only for the attempt whose files it commits, so a retried task counts once.
 """
 
+import json
 import pickle
 import re
 from collections.abc import Iterable, Iterator
@@ -42,8 +43,8 @@ def write_frame(frame: DataFrame, plan: Plan, storage: RenamingStorage, folder: 
         if cause := re.search(r"java\.io\.IOException: (.+)", str(error)):
             raise UserError(f"Spark could not write the scored rows: {cause[1]}") from error
         raise
-    finish(plan, storage, folder, _parts(storage, folder, set(seen["tasks"])))
-    tallies = map(pickle.loads, seen["tallies"])
+    finish(plan, storage, folder, _parts(storage, folder, set(map(int, seen["tasks"].split()))))
+    tallies = (pickle.loads(bytes.fromhex(tally)) for tally in seen["tallies"].split())
     return Written(seen["rows"], sum(tallies, plan.scorer.tallier.empty()))
 
 
@@ -64,12 +65,13 @@ def _parts(storage: RenamingStorage, folder: str, tasks: set[int]) -> list[str]:
 
 
 def _observed(frame: DataFrame, observation: Observation, rows: Column, *more: Column) -> DataFrame:
-    task = F.when(F.col(TALLY).isNotNull(), F.col(_TASK))
+    """Lists are joined into texts: Spark 4.0 hands an observed array over as a JVM object."""
+    task = F.when(F.col(TALLY).isNotNull(), F.col(_TASK).cast("string"))
     return frame.withColumn(_TASK, F.spark_partition_id()).observe(
         observation,
         rows.alias("rows"),
-        F.collect_list(TALLY).alias("tallies"),
-        F.collect_list(task).alias("tasks"),
+        F.concat_ws(" ", F.collect_list(F.hex(TALLY))).alias("tallies"),
+        F.concat_ws(" ", F.collect_list(task)).alias("tasks"),
         *more,
     )
 
@@ -81,14 +83,15 @@ def _write_parquet(
     strays = []
     for name, value in plan.constants.items():
         text = F.col(aliases[name]).cast("string")
-        strays.append(F.max(F.when(~text.eqNullSafe(value), F.array(text))).alias(aliases[name]))
+        stray = F.when(~text.eqNullSafe(value), F.to_json(F.array(text)))
+        strays.append(F.max(stray).alias(aliases[name]))
     names = [*(aliases[name] for name in plan.kept.names), *plan.scorer.schema.names]
     rows = _observed(scored, observation := Observation(), F.count("*"), *strays)
     rows.select(*map(column, names)).toDF(*plan.schema.names).write.parquet(uri)
     seen = observation.get
     for name in plan.constants:
-        if stray := seen[aliases[name]]:
-            raise plan.outside_partition(name, stray[0])
+        if found := seen[aliases[name]]:
+            raise plan.outside_partition(name, json.loads(found)[0])
     return seen
 
 

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset as ds
-import pyarrow.orc
 import pyarrow.parquet as pq
 import pytest
 from chispa import assert_df_equality
@@ -60,18 +59,21 @@ def contents(folder):
     return {str(p.relative_to(folder)): p.is_file() and p.read_bytes() for p in folder.rglob("*")}
 
 
-@pytest.fixture(params=["local", "direct", "through spark"])
+ON_SPARK = [pytest.param(name, marks=pytest.mark.spark) for name in ("direct", "through spark")]
+
+
+@pytest.fixture(params=["local", *ON_SPARK])
 def path(request, folder):
     """Saves a table, and gives the settings that score it on one of the three paths."""
     if request.param != "local":
         request.getfixturevalue("spark")
 
     def prepare(table):
-        if request.param == "through spark":  # tasks read no ORC themselves
-            pyarrow.orc.write_table(table, folder / "in.orc")
-            return {"input": "in.orc", "engine": "spark"}
         pq.write_table(table, folder / "in.parquet")
-        return {"input": "in.parquet", "engine": "local" if request.param == "local" else "spark"}
+        given = {"input": "in.parquet", "engine": "local" if request.param == "local" else "spark"}
+        if request.param == "through spark":  # only Spark's reader knows its options
+            given["input_options"] = "mergeSchema=false"
+        return given
 
     return prepare
 
@@ -99,7 +101,7 @@ assert "pyspark" not in sys.modules"""
 
 
 def test_every_path_writes_the_same_rows_and_counts(folder, path):
-    table = TODAY.append_column("a.b 天", [["=1", "", None, "x\ny", '"', "天"]])
+    table = TODAY.append_column("a.b `天`", [["=1", "", None, "x\ny", '"', "天"]])
     table = table.append_column("cost", [[Decimal("1.50")] * 6])
     pq.write_table(table, folder / "today.parquet")
     expected = run(folder, output="expected", explain=True)
