@@ -119,7 +119,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
     def _hold(self, model: Model, names: list[str], named: bool) -> Self:
         self.model_, self._predictor, self._names = model, Predictor(model), names
         self.n_features_in_ = len(names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if named:
             self.feature_names_in_ = np.array(names, dtype=object)
         return self

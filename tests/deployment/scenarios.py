@@ -127,11 +127,10 @@ def faults():
         os.kill(driver, signal.SIGINT)
         time.sleep(5)
 
-    with during("level 1", press_ctrl_c), pytest.raises((KeyboardInterrupt, Exception)) as caught:
+    with during("level 1", press_ctrl_c), pytest.raises(KeyboardInterrupt):
         fit_and_score(frame, rules, levelByLevel=True)
-    assert Path("press_ctrl_c").exists() and caught.type is not AssertionError
+    assert Path("press_ctrl_c").exists()
     assert spark.sparkContext._jsc.getPersistentRDDs().isEmpty()
-    print(repr(caught.value))
     spark.stop()
 
 
