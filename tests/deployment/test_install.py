@@ -88,8 +88,9 @@ def oldest(tmp_path_factory):
         pytest.skip("the project is not a git repository")
     folder = tmp_path_factory.mktemp("oldest")
     run(sys.executable, "-m", "venv", "--without-pip", folder, cwd="/")
-    source = f"id3spark[dev] @ git+{CHECKOUT.as_uri()}"
-    pip_install(folder / "bin/python", "--no-compile", source, "pyspark==4.0.*")
+    for_tests = ("chispa", "hypothesis", "pytest", "scikit-learn")
+    source = f"git+{CHECKOUT.as_uri()}"
+    pip_install(folder / "bin/python", "--no-compile", source, "pyspark==4.0.*", *for_tests)
     yield folder
     shutil.rmtree(folder)
 
