@@ -24,7 +24,8 @@ Result = tuple[float, float]  # accuracy, and leaves per tree
 def ours(data: DataSet, settings: Settings) -> Result:
     """From the file as it is, with nothing said about its columns."""
     model = train(open_table(Source(input=str(data.folder / data.facts["train"]))), settings)
-    return accuracy(model, data.table("test")), np.mean([len(t.leaves) for t in model.trees])
+    leaves = sum(len(tree.leaves) for tree in model.trees) / len(model.trees)
+    return accuracy(model, data.table("test")), leaves
 
 
 def scikit_forest(data: DataSet) -> Result:

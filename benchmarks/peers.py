@@ -1,6 +1,7 @@
 """Other learners, each from raw columns and with the settings that make it fastest."""
 
 import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.ml import Pipeline, PipelineModel
 from pyspark.ml.feature import StringIndexer, VectorAssembler
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 
 from id3spark.core.dataset import local_threads
 
@@ -114,3 +115,8 @@ def scikit_learn(path: str) -> Scorer:
     known: dict[str, pa.Array] = {}
     tree = DecisionTreeClassifier(criterion="entropy", max_depth=DEPTH, random_state=0)
     return _scorer(tree.fit(*_matrix(_read(path), known)).predict, known)
+
+
+if __name__ == "__main__":  # MLlib as a whole process, on the Parquet path given
+    builder = SparkSession.builder.master("local[*]").config("spark.ui.enabled", "false")
+    on_spark(builder.getOrCreate().read.parquet(sys.argv[1]).drop("id"), mllib())

@@ -3,6 +3,11 @@
 import difflib
 from collections.abc import Iterable
 
+CHANGED_INPUT = (
+    "The input gave other rows when Spark computed it again. "
+    "Make it deterministic, or write it to a table first."
+)
+
 
 class UserError(ValueError):
     """Bad input or settings. The message alone tells the user what to change."""

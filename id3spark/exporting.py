@@ -1,4 +1,4 @@
-"""Every format of `id3spark show`, for the estimators: `export`'s, and the model file's JSON."""
+"""Every format of `show` and of `ID3Model.export`: those of `export`, and the nested JSON."""
 
 from typing import Any
 
@@ -7,8 +7,17 @@ from id3spark.export.render import render, whole
 from id3spark.io.nested import to_nested
 
 
-def export(model: Model, format: str, tree: int | None, max_depth: int | None, dialect: str) -> Any:
+def export(
+    model: Model,
+    format: str,
+    tree: int | None,
+    max_depth: int | None,
+    dialect: str,
+    evaluation: dict[str, Any] | None = None,
+) -> Any:
     """Bytes for png, else text."""
     if format == "json":
         return to_nested(whole(model, format, tree, max_depth))
-    return render(model, format, tree=tree, max_depth=max_depth, dialect=dialect)
+    return render(
+        model, format, tree=tree, max_depth=max_depth, dialect=dialect, evaluation=evaluation
+    )

@@ -190,7 +190,9 @@ class Settings(Options):
             preset |= {"criterion": "variance", "smoothing": 0.0}
         if self.alpha is not None or (self.regression and preset.get("prune") == "pessimistic"):
             preset["prune"] = "cost-complexity"
-        unset = {name: value for name, value in preset.items() if getattr(self, name) is None}
+        unset: dict[str, Any] = {
+            name: value for name, value in preset.items() if getattr(self, name) is None
+        }
         return dataclasses.replace(self, **unset)
 
 

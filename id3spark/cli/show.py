@@ -84,23 +84,14 @@ def _evaluation(runtime: Runtime, model: "Model", opened: Input, asked: Showing)
 
 
 def _content(model: "Model", asked: Showing, evaluation: dict[str, Any] | None) -> str | bytes:
-    from id3spark.export.render import render, whole
-    from id3spark.io.nested import to_nested
+    from id3spark.exporting import export
 
-    if asked.chosen_format == "json":
-        return to_nested(whole(model, "json", asked.tree, asked.max_depth))
-    if asked.display_names is not None:
+    if asked.display_names is not None and asked.chosen_format != "json":
         model = replace(
             model, settings=replace(model.settings, display_names=dict(asked.display_names))
         )
-    return render(
-        model,
-        asked.chosen_format,
-        tree=asked.tree,
-        max_depth=asked.max_depth,
-        dialect=asked.dialect or "spark",
-        evaluation=evaluation,
-    )
+    dialect = asked.dialect or "spark"
+    return export(model, asked.chosen_format, asked.tree, asked.max_depth, dialect, evaluation)
 
 
 COMMAND = Command(_run, (Showing, Source, Engine), required=("model",))

@@ -63,12 +63,11 @@ class Checkpoint:
         names = [field.name for field in dataclasses.fields(Tree) if field.name != "codes"]
 
         def flat() -> list[Any]:
-            return [
-                array
-                for _, (places, tree) in compute()
-                for array in (places, tree.codes.starts, tree.codes.items)
-                + tuple(getattr(tree, name) for name in names)
-            ]
+            arrays: list[Any] = []
+            for _, (places, tree) in compute():
+                arrays += [places, tree.codes.starts, tree.codes.items]
+                arrays += [getattr(tree, name) for name in names]
+            return arrays
 
         arrays, result = self._kept("subtrees", request, flat), []
         for start in range(0, len(arrays), len(names) + 3):

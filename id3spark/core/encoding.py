@@ -16,7 +16,7 @@ from id3spark.core.describing import Description
 from id3spark.core.kernels.encode import bin_numbers, look_up
 from id3spark.core.spelling import Spelling
 from id3spark.core.values import Categories, Cells, as_numbers
-from id3spark.errors import UserError
+from id3spark.errors import CHANGED_INPUT, UserError
 
 MAX_CELLS = 1 << 28  # of one node's table: all features' values, times the classes
 _HEADROOM_BITS = 4  # for a bootstrap that draws more than the table's weight
@@ -133,10 +133,7 @@ def _encode(
         sizes = [column.size for column in layout.features]
         unknown = labels.max() >= len(layout.class_weights) or _beyond(codes, sizes)
         if unknown:
-            raise UserError(
-                "The input gave other values when Spark computed it again. "
-                "Make it deterministic, or write it to a table first."
-            )
+            raise UserError(CHANGED_INPUT)
         block = Block(codes, labels, targets, amounts)
         yield 0, block if labels.min() >= 0 else block.take(np.flatnonzero(labels >= 0))
 

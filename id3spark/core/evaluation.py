@@ -27,18 +27,23 @@ class ClassScores:
         """A label is a class's index, or the number of classes for one that is unknown."""
         classes = prediction.outputs.shape[1]
         pairs = labels.astype(np.int64) * classes + prediction.winners
-        confusion = np.bincount(pairs, weights, (classes + 1) * classes).reshape(-1, classes)
+        confusion: np.ndarray = np.bincount(pairs, weights, (classes + 1) * classes)
         known, rows = labels < classes, np.arange(len(labels))
         log_loss = [
             -weights @ np.log((p[rows, labels * known] * known).clip(_LEAST_PROBABILITY))
             for p in ([prediction.outputs] + ([] if unsmoothed is None else [unsmoothed]))
         ]
-        scores, by_score = np.zeros(0), np.zeros((0, 2))
+        scores: np.ndarray = np.zeros(0)
+        by_score: np.ndarray = np.zeros(0)
         if classes == 2:
             scores, place = np.unique(prediction.outputs[known, 1].round(6), return_inverse=True)
             by_score = np.bincount(place * 2 + labels[known], weights[known], 2 * len(scores))
         return ClassScores(
-            weights.sum(), confusion, np.array(log_loss), scores, by_score.reshape(-1, 2)
+            weights.sum(),
+            confusion.reshape(-1, classes),
+            np.array(log_loss),
+            scores,
+            by_score.reshape(-1, 2),
         )
 
     @staticmethod
@@ -97,10 +102,10 @@ class NumberScores:
         mean = _mean(labels, weights)
         return NumberScores(
             rows,
-            weights @ errors**2,
-            weights @ np.abs(errors),
+            float(weights @ errors**2),
+            float(weights @ np.abs(errors)),
             mean,
-            weights @ (labels - mean) ** 2,
+            float(weights @ (labels - mean) ** 2),
         )
 
     @staticmethod

@@ -15,10 +15,11 @@ from id3spark.core.sampling import Sample, mix
 from id3spark.core.splitting import Splits, Splitter, rule
 from id3spark.core.thresholds import Edges
 from id3spark.core.tree import LEAF, Tree
-from id3spark.errors import UserError
+from id3spark.errors import CHANGED_INPUT, UserError
 from id3spark.settings import Settings
 
 RIVALS = 4
+MAX_MODEL_BYTES = 8 << 30
 _COPY_EVERY = 4  # levels between copies that bring each node's rows together in memory
 _CACHED_BYTES = 1 << 20
 
@@ -47,11 +48,19 @@ class Open(NamedTuple):
         return len(self.node)
 
     def take(self, which: Ints | Bools | slice) -> "Open":
-        return Open(*(array[which] for array in self))
+        return Open._make(array[which] for array in self)
 
     @staticmethod
     def concat(parts: Sequence["Open"]) -> "Open":
         return Open(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def check_size(nodes: int, layout: Layout) -> None:
+    if nodes * (72 + 8 * len(layout.class_weights)) > MAX_MODEL_BYTES:
+        raise UserError(
+            f"The trees have reached {nodes:,} nodes, over the limit of {MAX_MODEL_BYTES >> 30} "
+            "GiB in memory. Bound them with --max-depth or --min-rows-leaf."
+        )
 
 
 class Source(Protocol):
@@ -92,8 +101,7 @@ class Growth:
         both = Splits.concat([splits, self._search(source, again)])
         nodes = np.arange(self.open.size)
         nodes[failed] = self.open.size + np.arange(len(failed))
-        cells = spans(offsets(both.sizes)[nodes], both.sizes[nodes])
-        return Splits(*(array[nodes] for array in both[:6]), *(array[cells] for array in both[6:]))
+        return both.take(nodes)
 
     def _search(self, source: Source, nodes: Open) -> Splits:
         parts, done = [], 0
@@ -113,10 +121,7 @@ class Growth:
         totals = self._sums(owner, statistic, splits.sums, nodes.size)
         weight = self._weight(totals)
         if ((nodes.weight >= 0) & (nodes.weight != weight)).any():
-            raise UserError(
-                "The input gave other rows when Spark computed it again. Make it deterministic, "
-                "or write it to a table first."
-            )
+            raise UserError(CHANGED_INPUT)
         if not self._start:  # nobody has counted the roots before
             level.counts[places], level.mean[places] = layout.read(totals)
         splitting = (splits.feature != LEAF) & self._may_split(level.counts[places], nodes.depth)
@@ -131,6 +136,7 @@ class Growth:
         first = offsets(fans)
         child = first[owner] + branch
         parent = np.repeat(np.arange(nodes.size), fans)
+        check_size(self._start + len(level) + len(parent), layout)
         sums = self._sums(child, statistic[kept], splits.sums[kept], len(parent))
 
         values = run_starts((owner << 32) + code)
@@ -194,7 +200,8 @@ class _RowsInMemory:
         self._layout, self._counter = layout, Counter(layout)
         self._block, self._rows = block, rows
         self._bounds = np.stack([starts[:-1], starts[1:]], axis=1)  # of each open node's rows
-        self._nodes, self._level = np.arange(roots.size), 0
+        self._nodes: Ints = np.arange(roots.size)
+        self._level = 0
         everything = (roots.tries == len(layout.features)).all()
         self._tables = Tables.of(layout, self._bounds, None) if everything else None
 

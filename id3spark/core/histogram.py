@@ -31,7 +31,7 @@ class Histogram(NamedTuple):
             return _bounded(*sum_by_key(_flip(numbers[present].view(np.int64)), counts[present]), 0)
         if len(numbers) > MAX_BUCKETS and len(np.unique(numbers[:1000])) > 980:
             # The upper halves sort three times as fast, and suffice if enough of them differ.
-            halves = (numbers.view(np.int64) >> 32).astype(np.int32)
+            halves: Ints = (numbers.view(np.int64) >> 32).astype(np.int32)
             halves = _flip(halves[~missing] if (missing := np.isnan(numbers)).any() else halves)
             halves.sort()
             if np.count_nonzero(halves[1:] != halves[:-1]) >= MAX_BUCKETS:

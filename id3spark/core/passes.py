@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,10 +20,11 @@ from id3spark.core.blocks import Block, Encoded, Layout, joined
 from id3spark.core.checkpoint import Checkpoint
 from id3spark.core.counting import Counter, Counts
 from id3spark.core.dataset import Item
-from id3spark.core.growing import Growth, Open, Plan, grow_in_memory
+from id3spark.core.growing import Growth, Open, Plan, check_size, grow_in_memory
 from id3spark.core.routing import Router, every_row, grouped, slots_of
 from id3spark.core.sampling import Drawer, in_parts, stream
 from id3spark.core.tree import LEAF, Tree
+from id3spark.errors import CHANGED_INPUT, UserError
 from id3spark.settings import Execution
 
 log = logging.getLogger("id3spark")
@@ -66,7 +68,12 @@ class Grower:
                 depth += 1
         top, nodes = growth.tree(), Open.concat(waiting)
         began = time.perf_counter()
-        scions = list(self._finish(table, plans, Router.of(top, growth.edges), nodes))
+        scions, size = [], len(top)
+        for leaves, scion in self._finish(table, plans, Router.of(top, growth.edges), nodes):
+            scions.append((leaves, scion))
+            check_size(size := size + len(scion), table.layout)
+        if sum(len(leaves) for leaves, _ in scions) != nodes.size:
+            raise UserError(CHANGED_INPUT)
         trees = top.grafted(scions)
         if scions:
             _log_levels(trees, depth, nodes.size, time.perf_counter() - began)
@@ -129,7 +136,7 @@ def _log_levels(trees: Sequence[Tree], first: int, subtrees: int, seconds: float
 
 def _by_plan(nodes: Open) -> Iterator[tuple[int, slice]]:
     starts = [*run_starts(nodes.plan).tolist(), nodes.size]
-    for start, stop in zip(starts, starts[1:], strict=False):
+    for start, stop in pairwise(starts):
         yield int(nodes.plan[start]), slice(start, stop)
 
 

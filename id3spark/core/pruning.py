@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from id3spark.core.arrays import Bools, Floats, run_starts
+from id3spark.core.arrays import Bools, Floats, Ints, run_starts
 from id3spark.core.probabilities import TIE
 from id3spark.core.tree import LEAF, Tree
 from id3spark.settings import Settings
@@ -56,7 +56,7 @@ def losses(tree: Tree, ends: Bools, as_leaf: Floats, stopped: Floats) -> Floats:
     return loss[0]
 
 
-def reaching(tree: Tree, stopped: Floats) -> Floats:
+def reaching(tree: Tree, stopped: Ints) -> Ints:
     """Sums over each node's subtree."""
     total = stopped.copy()
     for nodes, below in _upwards(tree, total):
@@ -82,7 +82,7 @@ def _uniform(tree: Tree) -> Bools:
     return flat & (reaching(tree, differs)[:, 0] == 0)
 
 
-def _upwards(tree: Tree, amounts: Floats) -> Iterator[tuple[np.ndarray, Floats]]:
+def _upwards(tree: Tree, amounts: np.ndarray) -> Iterator[tuple[Ints, np.ndarray]]:
     """Each level's splits, deepest first, with their children's amounts summed as they then are."""
     for level in reversed(tree.levels[1:]):
         parents = tree.parent[level]

@@ -32,7 +32,7 @@ def mix(numbers: Any) -> Ints:
 
 def stream(*numbers: int) -> int:
     """A seed that follows from a seed and what it is wanted for."""
-    state = np.zeros(1, np.uint64)
+    state: Ints = np.zeros(1, np.uint64)
     for number in numbers:
         state = mix(state ^ np.uint64(number & _MASK))
     return int(state[0])
@@ -40,8 +40,8 @@ def stream(*numbers: int) -> int:
 
 def hashes(block: Block) -> Ints:
     """A hash of each row's codes and label."""
-    factors = mix(np.arange(block.codes.shape[1], dtype=np.uint64))
-    total = np.einsum("rf,f->r", block.codes, factors, dtype=np.uint64)
+    factors: Any = mix(np.arange(block.codes.shape[1], dtype=np.uint64))
+    total = np.einsum("rf,f->r", np.asarray(block.codes), factors, dtype=np.uint64)
     label = block.labels + block.targets.sum(axis=1)
     return mix(mix(total) ^ label.astype(np.uint64))
 

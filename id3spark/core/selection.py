@@ -1,4 +1,4 @@
-"""Growing and pruning single trees, with what the settings leave open chosen by cross-validation."""
+"""Growing and pruning single trees. Cross-validation chooses what the settings leave open."""
 
 import dataclasses
 import itertools

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from id3spark.core.arrays import Floats, Ints
+from id3spark.core.arrays import Floats, Ints, offsets, spans
 from id3spark.core.blocks import Layout
 from id3spark.core.counting import Counts
 from id3spark.core.kernels.search import ENTROPY, GAIN_RATIO, SQUARES, Work, search
@@ -42,6 +42,11 @@ class Splits(NamedTuple):
     cells: Ints  # (code << shift) + statistic
     sums: Ints
     branches: Ints
+
+    def take(self, nodes: Ints) -> "Splits":
+        cells = spans(offsets(self.sizes)[nodes], self.sizes[nodes])
+        by_node, by_cell = self[:6], self[6:]
+        return Splits._make([*(a[nodes] for a in by_node), *(a[cells] for a in by_cell)])
 
     @staticmethod
     def concat(parts: Sequence["Splits"]) -> "Splits":

@@ -70,7 +70,8 @@ class Edges:
         low, high = (self._edges[(first + codes)[exact]] for codes in (below, above))
         result[exact] = between(low, high)
         types = self._types[features[exact]]
-        result[exact[types == "date"]] = np.floor(low / 2 + high / 2)[types == "date"]
+        days = types == "date"
+        result[exact[days]] = (low[days] + high[days]) // 2
         if (times := types == "timestamp").any():
             result[exact[times]] = on_the_clock(low[times], high[times])
         return result

@@ -107,7 +107,8 @@ class Tree:
     def take(self, nodes: Ints, parent: Ints) -> "Tree":
         """These nodes, with new parents."""
         taken: dict[str, Any] = {name: getattr(self, name).take(nodes, axis=0) for name in _ARRAYS}
-        return Tree(codes=self.codes.take(nodes), **taken | {"parent": parent.astype(np.int32)})
+        taken["parent"] = parent.astype(np.int32)
+        return Tree(codes=self.codes.take(nodes), **taken)
 
     def cut(self, ends: Bools) -> "Tree":
         """A single tree in which the marked nodes are leaves. They keep their counts."""

@@ -81,7 +81,8 @@ def fit_windowed(grower: Grower, table: Encoded, settings: Settings, sample: Sam
     size, outside, _, _ = check(window, latest)
     if not outside:
         return Fitted((), (), {})
-    best, least, stale, history = None, 2.0, 0, []
+    best, least, stale = None, 2.0, 0
+    history: list[dict[str, float]] = []
     while outside and stale < _PATIENCE and len(history) < settings.window_rounds:
         wanted = max(settings.window, size // 2)
         added = _Round(min(wanted / outside, 1.0), latest.router, latest.winners)

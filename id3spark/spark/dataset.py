@@ -1,14 +1,16 @@
 """The learner's `Dataset` on a DataFrame of (key, cell), with only what Spark Connect also has."""
 
+import gc
 import io
 import pickle
 import re
+import sys
 import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +24,7 @@ from pyspark.sql import functions as F
 from id3spark.core.dataset import Dataset, Item, Task
 from id3spark.errors import UserError
 from id3spark.io.storage import locate
-from id3spark.spark.shipping import ship
+from id3spark.spark.parcels import Parcel
 
 _SCHEMA = "key int, place int, cell binary"  # `place` hashes to the partition that `key` names
 _SPOOL_BYTES = 64 << 20
@@ -58,7 +60,7 @@ class SparkDataset(Dataset):
     def parallelism(self) -> int:
         return self.cluster.parallelism
 
-    def map(self, task: Task) -> Dataset:
+    def map(self, task: Task) -> "SparkDataset":
         return replace(self, tasks=(*self.tasks, task))
 
     def only(self, key: int) -> Dataset:
@@ -81,15 +83,16 @@ class SparkDataset(Dataset):
 
     def collect(self, job: str) -> list[Item]:
         with named_job(self.cluster.spark, job):
-            table = self._cells().toArrow()
-        return [item for batch in table.to_batches() for item in _read_cells(batch)]
+            table = self.map(_compressed)._cells().toArrow()
+        items = (item for batch in table.to_batches() for item in _read_cells(batch))
+        return [(key, pickle.loads(pa.decompress(*cell, "lz4"))) for key, cell in items]
 
     def _cells(self, partitions: int | None = None) -> DataFrame:
         if not self.tasks and self.read is _read_cells and partitions is None:
             return self.frame
-        ship(self.cluster.spark)
         stage = _Stage(self.read, self.tasks, partitions, uuid.uuid4().hex)
-        return self.frame.mapInArrow(stage.run, _SCHEMA)  # type: ignore[arg-type]
+        run = partial(_run, Parcel.of(stage, self.cluster.spark))
+        return self.frame.mapInArrow(run, _SCHEMA)  # type: ignore[arg-type]
 
 
 @contextmanager
@@ -102,6 +105,10 @@ def named_job(spark: SparkSession, name: str) -> Iterator[None]:
     try:
         yield
     except (PySparkException, Py4JJavaError) as error:
+        earlier: BaseException | None = error
+        while (earlier := earlier and earlier.__context__) is not None:
+            if isinstance(earlier, KeyboardInterrupt):  # hidden by the job that it cancelled
+                raise earlier from None
         if mistake := re.search(r"^\s*id3spark\.errors\.UserError: (.*)", str(error), re.MULTILINE):
             raise UserError(mistake[1]) from None
         raise
@@ -181,6 +188,7 @@ class _Stage:
             spool.seek(0)
             for key, size in waiting:
                 yield self._row(key, spool.read(size))
+        _freeze(len(sys.modules) // 50)
 
     def _row(self, key: int, cell: bytes | memoryview) -> pa.RecordBatch:
         place = _places(self.partitions)[key] if self.partitions else 0
@@ -188,6 +196,18 @@ class _Stage:
         cells = pa.Array.from_buffers(pa.binary(), 1, [None, bounds, pa.py_buffer(cell)])
         numbers = [pa.array([number], pa.int32()) for number in (key, place)]
         return pa.record_batch([*numbers, cells], ["key", "place", "cell"])
+
+
+def _run(stage: Parcel[_Stage], batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    return stage.open().run(batches)
+
+
+@cache
+def _freeze(_imported: int) -> None:
+    """A worker collects garbage after every task, and walking all of numba, pandas and pyspark
+    takes longer than a small task. So what is left after a round of imports is set aside."""
+    gc.collect()
+    gc.freeze()
 
 
 class _Pickler(pickle.Pickler):
@@ -201,6 +221,13 @@ def _dumps(value: Any) -> memoryview:
     buffer = io.BytesIO()
     _Pickler(buffer, pickle.HIGHEST_PROTOCOL).dump(value)
     return buffer.getbuffer()
+
+
+def _compressed(items: Iterator[Item]) -> Iterator[Item]:
+    """Trees shrink to a fifth, which keeps large ones within `spark.driver.maxResultSize`."""
+    for key, value in items:
+        cell = _dumps(value)
+        yield key, (pa.compress(cell, "lz4", asbytes=True), len(cell))
 
 
 @cache

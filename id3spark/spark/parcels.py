@@ -1,4 +1,4 @@
-"""Sending a model of any size to tasks, and unpacking it once per worker."""
+"""Sending a model or a task of any size to tasks, and unpacking it once per worker."""
 
 import hashlib
 import os
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
+from pyspark import cloudpickle
 from pyspark.sql import SparkSession
 
 from id3spark.spark.shipping import ship
@@ -30,7 +31,7 @@ class Parcel(Generic[Content]):
     @staticmethod
     def of(value: Content, spark: SparkSession) -> "Parcel[Content]":
         ship(spark)
-        pickled = pickle.dumps(value, protocol=5)
+        pickled = cloudpickle.dumps(value, protocol=5)
         content = pa.compress(pickled, "zstd", asbytes=True)
         name = f"id3spark-{hashlib.sha256(content).hexdigest()}"
         if len(content) <= INLINE_BYTES or isinstance(spark, SparkSession):

@@ -129,3 +129,9 @@ def test_mistakes_are_named(table, settings, message):
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(UserError, match=message):
         Settings(**settings)
+
+
+def test_a_tree_past_the_size_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("id3spark.core.growing.MAX_MODEL_BYTES", 10_000)
+    with pytest.raises(UserError, match="--max-depth"):
+        fit(mixed_table(2000), exclude=["amount"])

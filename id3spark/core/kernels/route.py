@@ -12,7 +12,7 @@ _LANES, _AHEAD = 64, 48  # rows
 
 
 @helper
-def _child(split: Any, code: int, router: Any) -> int:
+def _child(split: Any, code: Any, router: Any) -> int:
     """Where a code leads from a split, or -1."""
     _, table, listed_codes, listed_children, sizes = router
     feature, kind, start, stop = split
