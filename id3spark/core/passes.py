@@ -32,7 +32,8 @@ log = logging.getLogger("id3spark")
 _CELL_BYTES = 48  # a count with its share of the copies that a merge makes
 _SHARD_CELLS = 1 << 18
 _ROWS_AT_ONCE = 1 << 16
-_WORTH_SHARING = 8 << 20  # bytes of rows below which one task is quicker than another pass
+_WORTH_A_PASS = 32 << 20  # bytes of rows beyond its share that cost a task as much as a pass
+_WORTH_A_TASK = 1 << 19  # bytes of rows
 _ROOTS_AT_ONCE = 4 << 20  # bytes of rows that a task grows from several roots together
 
 
@@ -85,8 +86,7 @@ class Grower:
         limit, parallelism = float(self.task_rows(table.layout)), table.blocks.parallelism
         # A few passes to share the work evenly pay; more, on a lopsided tree, do not.
         if depth <= 2 * parallelism.bit_length():
-            even = max(1.25 * work / parallelism, _WORTH_SHARING / table.layout.row_bytes)
-            limit = min(limit, even)
+            limit = min(limit, work / parallelism + _WORTH_A_PASS / table.layout.row_bytes)
         return nodes.rows <= limit
 
     def _finish(
@@ -96,7 +96,7 @@ class Grower:
             return
         nodes = nodes.take(np.lexsort((-nodes.rows, nodes.plan)))
         parallelism, task_rows = table.blocks.parallelism, self.task_rows(table.layout)
-        share = max(nodes.rows.sum() / parallelism, _WORTH_SHARING / 16 / table.layout.row_bytes)
+        share = max(nodes.rows.sum() / parallelism, _WORTH_A_TASK / table.layout.row_bytes)
         # Roots in one task share their rows, so a task never gets more than the table.
         limit = share * 1.01 if table.rows <= task_rows else min(share, task_rows)
         buckets = runs(nodes.rows, limit)

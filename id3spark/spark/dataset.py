@@ -67,7 +67,8 @@ class SparkDataset(Dataset):
         return SparkDataset(self.cluster, self._cells().where(f"key = {key}"))
 
     def shuffle(self, partitions: int) -> Dataset:
-        return SparkDataset(self.cluster, self._cells(partitions).repartition(partitions, "place"))
+        cells = self._cells(partitions if partitions > 1 else None)
+        return SparkDataset(self.cluster, cells.repartition(partitions, "place"))
 
     def coalesce(self, partitions: int) -> Dataset:
         return replace(self, frame=self.frame.coalesce(partitions))

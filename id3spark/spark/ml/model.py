@@ -1,7 +1,6 @@
 """The pyspark.ml model."""
 
 import dataclasses
-import html
 from typing import Any, Self
 
 import pyarrow as pa
@@ -15,6 +14,7 @@ from id3spark.core.matching import refuse_clashes, used_columns
 from id3spark.core.model import Model
 from id3spark.core.outputs import Outputs
 from id3spark.errors import UserError
+from id3spark.export.pictures import notebook_html
 from id3spark.exporting import export
 from id3spark.spark.crossing import column
 from id3spark.spark.ml.inputs import Data, opened
@@ -25,7 +25,6 @@ from id3spark.wording import settings_named
 
 CLASSES = "id3spark.classes"  # in the metadata of the prediction's column
 _PLAIN_NAME = "_id3spark_prediction"  # `withMetadata` trips on dots and backticks
-_SHOWN_NODES = 2000  # in a notebook
 
 
 class ID3Model(ClassParams, ml.Model, MLReadable["ID3Model"], MLWritable):
@@ -123,12 +122,7 @@ class ID3Model(ClassParams, ml.Model, MLReadable["ID3Model"], MLWritable):
         )
 
     def _repr_html_(self) -> str:
-        """The HTML report of the first tree's upper levels, in a frame that keeps it to itself."""
-        depths = self.core.trees[0].depth
-        depth = max(int(depths[_SHOWN_NODES]) - 1, 0) if len(depths) > _SHOWN_NODES else None
-        page = html.escape(self.export("html", tree=0, maxDepth=depth))
-        style = "width:100%;height:640px;border:0"
-        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
+        return notebook_html(self.core)
 
     def _transform(self, dataset: Data) -> DataFrame:
         with settings_named(param_name):

@@ -124,12 +124,12 @@ def test_mistakes_name_params(weather):
         ID3Classifier().fit(weather.sparkSession.readStream.format("rate").load())
 
 
-def test_a_notebook_gets_the_report_in_a_frame():
+def test_a_notebook_shows_the_tree_and_text_stays_text():
     hostile = '"><script>alert(1)</script>'
     model = ID3Model(sklearn.ID3Classifier().fit([[hostile], ["b"]], [0, 1]).model_)
-    frame = ElementTree.fromstring(model._repr_html_())
-    assert (frame.tag, len(frame), frame.get("sandbox")) == ("iframe", 0, "allow-scripts")
-    assert frame.get("srcdoc").split() == model.export("html").split()
+    shown = ElementTree.fromstring(model._repr_html_())
+    assert "<script>alert(1)</script>" in "".join(shown.itertext())
+    assert not [element for element in shown.iter() if element.tag.endswith("script")]
 
 
 def test_an_interrupted_fit_resumes_from_its_checkpoint(weather, tmp_path):
