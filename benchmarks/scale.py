@@ -18,8 +18,12 @@ from id3spark import ID3Classifier
 from id3spark.spark.session import session
 
 DEPTH_15: dict[str, Any] = {"split": "binary", "maxDepth": 15}
-# Leaves Spark about 40 MB to cache in.
-NO_ROOM = {"spark.driver.memory": "1g", "spark.memory.fraction": "0.05"}
+# Spark's own defaults, with only about 70 MB to cache in.
+NO_ROOM = {
+    "spark.driver.memory": "1g",
+    "spark.memory.fraction": "0.1",
+    "spark.serializer.objectStreamReset": "100",
+}
 
 
 class Case(NamedTuple):

@@ -69,8 +69,12 @@ class Settings(Options):
         "How the grown tree is cut back. Default: the preset's.",
         choices=("none", "pessimistic", "cost-complexity"),
     )
-    confidence: float = option(
-        0.25, "float", "Pessimistic pruning: lower prunes more.", least=1e-9, most=0.5
+    confidence: float | None = option(
+        None,
+        "float",
+        "Pessimistic pruning: lower prunes more. Default: 0.25; auto chooses.",
+        least=1e-9,
+        most=0.5,
     )
     alpha: float | None = option(
         None,
@@ -186,6 +190,8 @@ class Settings(Options):
     def resolved(self) -> "Settings":
         """These settings with the preset filled in. What `auto` is left to choose stays None."""
         preset = _UNLESS_SET | PRESETS[self.algorithm] | (_FOREST if self.trees > 1 else {})
+        if self.algorithm != "auto":
+            preset["confidence"] = 0.25
         if self.regression:
             preset |= {"criterion": "variance", "smoothing": 0.0}
         if self.alpha is not None or (self.regression and preset.get("prune") == "pessimistic"):

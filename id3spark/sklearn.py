@@ -150,7 +150,7 @@ class ID3Classifier(ClassifierMixin, _Tree):  # type: ignore[misc]
 
     _task = "classification"
 
-    confidence: float = 0.25
+    confidence: float | None = None
     smoothing: float | None = None
     class_weights: str | Mapping[Any, float] | None = None
     class_priors: str | Mapping[Any, float] | None = None

@@ -21,6 +21,7 @@ class Block(NamedTuple):
     labels: Ints  # [row] int16 class; 0 in regression
     targets: Ints  # [row, 0 or 1] int64 fixed-point label of regression
     amounts: Ints  # [row, statistic] int64 fixed-point weight, then its products with the target
+    copies: Ints  # [row, 0 or 1] int64 rows merged into this one, where the weight does not tell
 
     @property
     def size(self) -> int:

@@ -1,6 +1,5 @@
 """Resuming a run. Training is deterministic, so the result of each job can be kept and replayed."""
 
-import dataclasses
 import hashlib
 import io
 import logging
@@ -13,7 +12,7 @@ import numpy as np
 from id3spark.core.arrays import Ints, Ragged
 from id3spark.core.dataset import Item
 from id3spark.core.splitting import Splits
-from id3spark.core.tree import Tree
+from id3spark.core.tree import ARRAYS, Tree
 from id3spark.errors import UserError
 
 log = logging.getLogger("id3spark")
@@ -60,19 +59,17 @@ class Checkpoint:
     def subtrees(
         self, request: Iterable[Any], compute: Callable[[], list[Item]]
     ) -> list[tuple[Ints, Tree]]:
-        names = [field.name for field in dataclasses.fields(Tree) if field.name != "codes"]
-
         def flat() -> list[Any]:
             arrays: list[Any] = []
             for _, (places, tree) in compute():
                 arrays += [places, tree.codes.starts, tree.codes.items]
-                arrays += [getattr(tree, name) for name in names]
+                arrays += [getattr(tree, name) for name in ARRAYS]
             return arrays
 
         arrays, result = self._kept("subtrees", request, flat), []
-        for start in range(0, len(arrays), len(names) + 3):
-            places, starts, items, *rest = arrays[start : start + len(names) + 3]
-            fields = dict(zip(names, rest, strict=True))
+        for start in range(0, len(arrays), len(ARRAYS) + 3):
+            places, starts, items, *rest = arrays[start : start + len(ARRAYS) + 3]
+            fields = dict(zip(ARRAYS, rest, strict=True))
             result.append((places, Tree(codes=Ragged(starts, items), **fields)))
         return result
 

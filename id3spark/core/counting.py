@@ -119,7 +119,7 @@ class Counter:
             ends = np.zeros(nodes + 1, np.int64)
             low, high = np.full(nodes, _FAR), np.full(nodes, -_FAR)
             filled = count(
-                tuple(block),
+                block[:4],
                 rows,
                 (starts[run], stops[run], keys[run], tries[run], work[run]),
                 self._places,

@@ -12,13 +12,14 @@ import numpy as np
 import pyarrow as pa
 
 from id3spark.core import kinds
-from id3spark.core.arrays import Floats
+from id3spark.core.arrays import Floats, Ints
 from id3spark.core.columns import Column
 from id3spark.core.dataset import Dataset, Item
+from id3spark.core.histogram import Histogram
 from id3spark.core.lookalikes import judge_amounts
 from id3spark.core.roles import Roles
 from id3spark.core.spelling import Spelling
-from id3spark.core.summary import MAX_VALUES, Summary, summarise
+from id3spark.core.summary import MAX_TEXT_MB, MAX_VALUES, Summary, summarise
 from id3spark.core.table import Table
 from id3spark.core.values import TIMES, Cells, as_numbers, type_of
 from id3spark.errors import UserError
@@ -37,6 +38,12 @@ class Chunk(NamedTuple):
 
     columns: list[Cells]
     weights: Floats | None
+
+    @property
+    def copies(self) -> Ints | None:
+        return (
+            None if self.weights is None else np.ceil(self.weights.clip(max=1e9)).astype(np.int64)
+        )
 
 
 @dataclass(frozen=True)
@@ -122,13 +129,21 @@ def describe(table: Table, settings: Settings, stack: ExitStack) -> tuple[Descri
         again = chunks.map(partial(reader.relist, unlisted)).reduce(Survey.merge, 1, "list values")
         survey = dataclasses.replace(survey, columns=survey.columns | again[SURVEY].columns)
 
+    label = _label(columns[-1], survey, reader.parse(len(columns) - 1))
+    numeric = {place: column for place, column in enumerate(columns[:-1]) if column.numeric}
+    limits = kinds.bin_limits(
+        survey.copies, len(numeric) * (len(label.values) or 4), settings.max_bins
+    )
+    finer = _look_closer(chunks, numeric, survey, table.spelling)
     features, left_out = {}, dict(roles.left_out)
     for place, column in enumerate(columns[:-1]):
         summary = survey.columns[place]
         if column.type == "text" and reader.parse(place):
             judge_amounts(column.name, summary)
         if column.numeric:
-            features[place] = kinds.with_edges(column, summary, survey.copies, settings.max_bins)
+            features[place] = kinds.with_edges(
+                column, summary, survey.copies, limits, finer.get(place)
+            )
         elif reason := _unfit(column, summary, column.name in (settings.features or ())):
             left_out[column.name] = reason
         else:
@@ -138,16 +153,46 @@ def describe(table: Table, settings: Settings, stack: ExitStack) -> tuple[Descri
     if not features:
         reasons = "; ".join(f"{name!r}: {reason}" for name, reason in left_out.items())
         raise UserError(f"There is no feature to learn from. Left out {reasons}.")
-    label = _label(columns[-1], survey, reader.parse(len(columns) - 1))
     return Description(label, tuple(features.values()), tuple(features), survey, left_out), chunks
+
+
+def _look_closer(
+    chunks: Dataset, columns: dict[int, Column], survey: Survey, spelling: Spelling | None
+) -> dict[int, Histogram]:
+    """One more pass, if some column has a dense cluster in a wide range: see `Histogram.gaps`."""
+    crowds = {
+        place: (column, crowd)
+        for place, column in columns.items()
+        if len((crowd := kinds.histogram_of(column, survey.columns[place]).crowd()).keys)
+    }
+
+    def look(items: Iterator[Item]) -> Iterable[Item]:
+        for _, chunk in items:
+            found, copies = {}, chunk.copies
+            for place, (column, crowd) in crowds.items():
+                cells = chunk.columns[place]
+                numbers = cells.spread(
+                    as_numbers(cells.values, column.name, column.type, spelling)[0]
+                )
+                inside = crowd.holds(numbers)
+                found[place] = Histogram.of(
+                    numbers[inside], None if copies is None else copies[inside]
+                )
+            yield 0, found
+
+    def merge(parts: list[dict[int, Histogram]]) -> dict[int, Histogram]:
+        return {place: Histogram.merge([part[place] for part in parts]) for place in parts[0]}
+
+    return chunks.map(look).reduce(merge, 1, "look closer at dense numbers")[0] if crowds else {}
 
 
 def _unfit(column: Column, summary: Summary, listed: bool) -> str | None:
     assert summary.vocabulary is not None
     if summary.vocabulary.texts is None:
+        excess = f"over {MAX_VALUES:,} values or {MAX_TEXT_MB} MB of distinct text"
         if listed:
-            raise UserError(f"Column {column.name!r} has over {MAX_VALUES:,} values, the limit.")
-        return f"it has over {MAX_VALUES:,} values, like an identifier"
+            raise UserError(f"Column {column.name!r} has {excess}, the limit.")
+        return f"it has {excess}, like an identifier"
     if not listed and kinds.is_identifier(summary):
         return "it is nearly unique, like an identifier; list it in --features to keep it"
     return None
@@ -240,9 +285,7 @@ class _Reader:
         return Chunk([c.take(rows) for c in columns], None if weights is None else weights[rows])
 
     def _survey(self, chunk: Chunk, listed: dict[int, bool]) -> Survey:
-        label, weights = chunk.columns[-1], chunk.weights
-        rows = len(label.values if label.index is None else label.index)
-        copies = None if weights is None else np.ceil(weights.clip(max=1e9)).astype(np.int64)
+        rows, weights, copies = len(chunk.columns[-1]), chunk.weights, chunk.copies
         columns = {
             place: summarise(chunk.columns[place], copies, wanted, self.parse(place))
             for place, wanted in listed.items()

@@ -98,7 +98,8 @@ def layout_of(description: Description) -> Layout:
         widest = max(description.features, key=lambda column: column.size)
         raise UserError(
             f"The features' values times the classes make {layout.base[-1]:,} counts per node; "
-            f"the limit is {MAX_CELLS:,}. Column {widest.name!r} has the most values."
+            f"the limit is {MAX_CELLS:,}. Column {widest.name!r} has the most values: "
+            "leave it out, or if it is numeric, lower --max-bins."
         )
     return layout
 
@@ -119,7 +120,7 @@ def _encode(
     features, classes = Encoder(layout.features), Encoder([label])
     for _, chunk in items:
         cells = chunk.columns[-1]
-        size = len(cells.values if cells.index is None else cells.index)
+        size = len(cells)
         codes = features.rows([chunk.columns[place] for place in places], size, spelling)
         labels, (targets, amounts) = np.zeros(size, np.int16), np.zeros((2, size, 0), np.int64)
         if label.numeric:
@@ -134,7 +135,7 @@ def _encode(
         unknown = labels.max() >= len(layout.class_weights) or _beyond(codes, sizes)
         if unknown:
             raise UserError(CHANGED_INPUT)
-        block = Block(codes, labels, targets, amounts)
+        block = Block(codes, labels, targets, amounts, np.zeros((size, 0), np.int64))
         yield 0, block if labels.min() >= 0 else block.take(np.flatnonzero(labels >= 0))
 
 

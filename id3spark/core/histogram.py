@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from id3spark.core.arrays import Floats, Ints, run_starts, sum_by_key, sum_runs
+from id3spark.core.arrays import Bools, Floats, Ints, run_starts, sum_by_key, sum_runs
 
 MAX_BUCKETS = 50_000  # distinct numbers that are kept whole
 _COARSE_BUCKETS = 16_384
+_CROWD = 250  # a bucket with more than one row in so many is looked at again
 
 
 class Histogram(NamedTuple):
@@ -55,19 +56,41 @@ class Histogram(NamedTuple):
     def highs(self) -> Floats:
         return _number((self.keys << self.shift) + ((1 << self.shift) - 1))
 
-    def gaps(self, bins: int) -> tuple[Floats, Floats]:
+    @property
+    def crowded(self) -> Bools:
+        """The buckets that hold too many rows, of perhaps different numbers, to cut bins from."""
+        return (self.counts * _CROWD > self.counts.sum()) & (self.shift > 0)
+
+    def crowd(self) -> "Histogram":
+        return Histogram(self.keys[self.crowded], self.counts[self.crowded], self.shift)
+
+    def holds(self, numbers: Floats) -> Bools:
+        return np.isin(_flip((numbers + 0.0).view(np.int64)) >> self.shift, self.keys)
+
+    def gaps(self, bins: int, finer: "Histogram | None" = None) -> tuple[Floats, Floats]:
         """Ranges, ascending, in each of which an edge may lie, for bins of about equal rows.
 
-        A value with the rows of two bins or more gets a bin of its own.
+        A value with the rows of two bins or more gets a bin of its own. `finer` is a histogram of
+        only the numbers in crowded buckets, and takes their place.
         """
-        heavy = self.counts * (bins - 1) > 2 * self.counts.sum()
-        light = np.cumsum(self.counts * ~heavy)
+        lows, highs, counts = self.lows, self.highs, self.counts
+        if finer is not None:
+            rest = ~self.crowded
+            lows, highs = np.r_[lows[rest], finer.lows], np.r_[highs[rest], finer.highs]
+            order = np.argsort(lows, kind="stable")
+            lows, highs, counts = (
+                lows[order],
+                highs[order],
+                np.r_[counts[rest], finer.counts][order],
+            )
+        heavy = counts * (bins - 1) > 2 * counts.sum()
+        light = np.cumsum(counts * ~heavy)
         parts = max(bins - 2 * int(heavy.sum()), 1)
         cuts = np.searchsorted(light, light[-1] * np.arange(1, parts) / parts)
         cuts = np.unique(np.r_[cuts, np.flatnonzero(heavy), np.flatnonzero(heavy) - 1])
-        cuts = cuts[(cuts >= 0) & (cuts < len(self.keys) - 1)]
-        room = np.diff(np.r_[cuts, len(self.keys) - 1]) // 4
-        return self.highs[cuts], self.lows[cuts + 1 + room]
+        cuts = cuts[(cuts >= 0) & (cuts < len(counts) - 1)]
+        room = np.diff(np.r_[cuts, len(counts) - 1]) // 4 * ~heavy[cuts]
+        return highs[cuts], lows[cuts + 1 + room]
 
 
 def _flip(bits: Ints) -> Ints:

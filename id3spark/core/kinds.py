@@ -27,6 +27,7 @@ MANY_NUMBERS, FEW_WORDS = 100, 10  # distinct ones: such words stand in for numb
 IDENTIFIER_ROWS, IDENTIFIER_SHARE = 50, 0.9
 SMALL_TABLE = MAX_BUCKETS  # rows up to which every numeric column is exact
 EXACT_VALUES, BINS = 1024, 253  # in a larger table; the bins' codes fit a byte
+_EXACT_CELLS = 1 << 23
 _PROFILE_BINS = 10
 _STRAY_SHARE = 0.02  # of the rows: so few words among many numbers are mistakes, not categories
 _STORAGE = {"integer": "int64", "float": "double", "date": "date32[day]"}
@@ -153,13 +154,25 @@ def _fit_integers(texts: pa.Array) -> bool:
     return bool((np.abs(texts.cast(pa.float64()).to_numpy()) < 2.0**63).all())
 
 
-def with_edges(column: Column, summary: Summary, copies: int, max_bins: int | None) -> Column:
+def bin_limits(copies: int, tables: int, max_bins: int | None) -> tuple[int, int]:
+    """The most values of an exact column, and the bins of any other. `tables` is the number of
+    numeric columns times the classes: each has a count per value at every node."""
+    if max_bins:
+        return max_bins, max_bins
+    if copies > SMALL_TABLE:
+        return EXACT_VALUES, BINS
+    most = min(max(_EXACT_CELLS // max(tables, 1), BINS), MAX_BUCKETS)
+    return most, most
+
+
+def with_edges(
+    column: Column, summary: Summary, copies: int, limits: tuple[int, int], finer: Histogram | None
+) -> Column:
     """A numeric column, exact if it has few enough values and otherwise in bins."""
-    histogram = histogram_of(column, summary)
-    exact_values = max_bins or (MAX_BUCKETS if copies <= SMALL_TABLE else EXACT_VALUES)
+    histogram, (exact_values, bins) = histogram_of(column, summary), limits
     if not histogram.shift and len(histogram.keys) <= exact_values:
         return _counted(column, histogram, histogram.lows, copies, exact=True)
-    return _counted(column, histogram, _edges(column, histogram, max_bins or BINS), copies)
+    return _counted(column, histogram, _edges(column, histogram, bins, finer), copies)
 
 
 def profiled(column: Column, summary: Summary, copies: int) -> Column:
@@ -179,10 +192,12 @@ def histogram_of(column: Column, summary: Summary) -> Histogram:
     return summary.numbers
 
 
-def _edges(column: Column, histogram: Histogram, bins: int) -> Floats:
+def _edges(
+    column: Column, histogram: Histogram, bins: int, finer: Histogram | None = None
+) -> Floats:
     if len(histogram.keys) < 2:
         return np.zeros(0)
-    low, high = histogram.gaps(bins)
+    low, high = histogram.gaps(bins, finer)
     with np.errstate(invalid="ignore", over="ignore"):  # a gap may end at infinity too
         low = np.where(np.isinf(low), np.fmin(high - np.abs(high) - 1, 0), low)
     edges = on_the_clock(low, high) if column.type in TIMES else shortest(low, high)

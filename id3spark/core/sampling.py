@@ -1,7 +1,8 @@
 """Folds, holdouts and bootstraps that depend only on the rows' content and the seed.
 
-Equal rows are first merged into one that carries their total weight. A row of weight n then stands
-for n copies, and each draw says how many of those it takes.
+Equal rows are first merged into one that carries their total weight. It stands for n copies, and
+each draw says how many of those it takes. Where all weights are whole numbers, n is that weight;
+otherwise it is the number of rows that were merged.
 """
 
 import math
@@ -126,8 +127,8 @@ class Drawer:
     def _hashes(self) -> Ints:
         if self._hashed is None:
             self._hashed = hashes(self._block)
-            weights = self._block.weights
-            self._copies = np.ceil(weights / self._layout.unit).clip(1, weights).astype(np.int64)
+            weights, merged = self._block.weights, self._block.copies
+            self._copies = merged[:, 0] if merged.shape[1] else weights
             self._each = weights // self._copies
         return self._hashed
 
@@ -164,8 +165,12 @@ def distinct(table: Encoded, task_rows: int) -> Dataset:
     rows = table.rows  # a task must not capture the table, which may hold a DataFrame
     partitions = max(-(-rows // task_rows), min(table.blocks.parallelism, rows >> 16), 1)
 
+    whole = table.layout.unit == 1
+
     def scatter(items: Iterator[Item]) -> Iterable[Item]:
         for block in joined(items, task_rows // 4):
+            if not whole:
+                block = block._replace(copies=np.ones((block.size, 1), np.int64))
             block, hashed = _merged(block)
             places = ((hashed >> np.uint64(32)) * np.uint64(partitions) >> np.uint64(32)).astype(
                 int
@@ -195,4 +200,6 @@ def _merged(block: Block) -> tuple[Block, Ints]:
     hashed = hashed[order]
     starts = run_starts(hashed)
     weights = np.add.reduceat(block.weights[order], starts)
-    return block.take(order[starts])._replace(amounts=weights[:, None]), hashed[starts]
+    copies = np.add.reduceat(block.copies[order], starts)
+    merged = block.take(order[starts])._replace(amounts=weights[:, None], copies=copies)
+    return merged, hashed[starts]

@@ -15,7 +15,7 @@ from id3spark.core.blocks import Encoded, Layout, joined
 from id3spark.core.dataset import Item
 from id3spark.core.growing import Plan
 from id3spark.core.passes import Grower
-from id3spark.core.probabilities import first_largest
+from id3spark.core.probabilities import TIE, first_largest
 from id3spark.core.routing import Router
 from id3spark.core.sampling import Drawer, Fold, Sample, stream
 from id3spark.core.thresholds import Edges
@@ -41,8 +41,9 @@ class Fitted(NamedTuple):
 
 
 def needs_choice(settings: Settings) -> bool:
-    unset = None in (settings.split, settings.criterion, settings.prune)
-    return unset or (settings.prune == "cost-complexity" and settings.alpha is None)
+    strength = {"pessimistic": settings.confidence, "cost-complexity": settings.alpha}
+    chosen = settings.split, settings.criterion, settings.prune
+    return None in (*chosen, strength.get(str(settings.prune), 0))
 
 
 def fit_trees(
@@ -85,7 +86,7 @@ def _choose(
             runs = [_Trial(table.layout, *trial) for trial in itertools.islice(trials, len(folds))]
             scored += _prunings(shape, [run for run in runs if run.tree.rows[0]])
         least = min(loss for loss, _ in scored)
-        best = next(chosen for loss, chosen in scored if loss <= least + 1e-9 * abs(least))
+        best = next(chosen for loss, chosen in scored if loss <= least + TIE * abs(least))
         names = ["split", "criterion", "prune"]
         names += {"pessimistic": ["confidence"], "cost-complexity": ["alpha"]}.get(
             str(best.prune), []
@@ -133,7 +134,7 @@ def _prunings(shape: Settings, trials: list[_Trial]) -> list[tuple[float, Settin
             found.append((float(loss), dataclasses.replace(shape, **chosen)))
 
     if shape.prune in (None, "pessimistic") and not shape.regression:
-        confidences = _CONFIDENCES if shape.prune is None else [shape.confidence]
+        confidences = _CONFIDENCES if shape.confidence is None else [shape.confidence]
         score("pessimistic", pruning.pessimistic, "confidence", confidences)
     if shape.prune in (None, "cost-complexity"):
         alphas = _alphas([t.tree for t in trials]) if shape.alpha is None else [shape.alpha]

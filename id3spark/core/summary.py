@@ -22,7 +22,7 @@ from id3spark.core.spelling import (
 )
 from id3spark.core.values import Cells, as_numbers, as_text, filled, type_of
 
-MAX_VALUES = 1_000_000
+MAX_VALUES, MAX_TEXT_MB = 1_000_000, 128
 FIRST_WORDS = 32
 _SURELY_NUMBERS = 1000  # distinct numbers in a chunk, past which its texts are not worth listing
 _NO_NUMBERS = Histogram.of(np.zeros(0), np.zeros(0, np.int64))
@@ -30,7 +30,7 @@ _NO_NUMBERS = Histogram.of(np.zeros(0), np.zeros(0, np.int64))
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Distinct texts and their rows. Both are dropped past `MAX_VALUES`."""
+    """Distinct texts and their rows. Both are dropped past `MAX_VALUES` or `MAX_TEXT_MB`."""
 
     texts: pa.Array | None
     counts: Ints
@@ -41,7 +41,7 @@ class Vocabulary:
         if short and counts is not None and len(set(texts.to_pylist())) == len(texts):
             return Vocabulary(texts, counts)
         coded = texts.dictionary_encode()
-        if len(coded.dictionary) > MAX_VALUES:
+        if len(coded.dictionary) > MAX_VALUES or coded.dictionary.nbytes > MAX_TEXT_MB << 20:
             return Vocabulary(None, np.zeros(0, np.int64))
         index = filled(coded.indices, len(coded.dictionary))
         return Vocabulary(coded.dictionary, _tally(index, counts, len(coded.dictionary) + 1)[:-1])

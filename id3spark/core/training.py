@@ -32,6 +32,7 @@ from id3spark.options import flag
 from id3spark.settings import Execution, Settings
 
 log = logging.getLogger("id3spark")
+_TOO_FEW = "The table has too few rows to hold some out."
 
 
 def train(
@@ -64,6 +65,11 @@ def prepare(
     encoded = Encoded(encode(chunks, description, layout, table.spelling), layout, rows)
     drawn = settings.holdout or settings.cross_validate or settings.window or settings.trees > 1
     blocks = distinct(encoded, task_rows) if drawn or needs_choice(settings) else encoded.blocks
+    if blocks is not encoded.blocks and layout.unit == 1 and description.survey.copies > 10 * rows:
+        log.warning(
+            f"each whole weight in {settings.weight!r} counts as that many rows, so copies of a "
+            "row fall on both sides of each fold; if they are not counts, divide them by their mean"
+        )
     encoded = dataclasses.replace(encoded, blocks=stack.enter_context(blocks.cached()))
     weights = _class_weights(encoded, description.label, settings)
     layout = dataclasses.replace(layout, class_weights=weights)
@@ -82,7 +88,7 @@ def _fit(grower: Grower, table: Encoded, description: Description, settings: Set
     else:
         fits = fit_trees(grower, table, settings, samples)
     if not all(fit.trees and fit.trees[0].rows[0] for fit in fits):
-        raise UserError("The table has too few rows to hold some out.")
+        raise UserError(_TOO_FEW)
 
     label, features, survey = description.label, description.profiled(), description.survey
     models = [
@@ -102,7 +108,7 @@ def _fit(grower: Grower, table: Encoded, description: Description, settings: Set
     if held := [pair for pair in zip(models, samples, strict=True) if pair[1].without]:
         report = validation.held_out(table, held)
         if not report["rows"]:
-            raise UserError("The table has too few rows to hold some out.")
+            raise UserError(_TOO_FEW)
         method = f"{len(held)}-fold cross-validation" if len(held) > 1 else "holdout"
         model.training["validation"] = {"method": method} | report
     if settings.trees > 1:

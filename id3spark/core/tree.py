@@ -56,7 +56,7 @@ class Tree:
     def concat(parts: Sequence["Tree"]) -> "Tree":
         """The parts' nodes end to end. Their parents must already refer to the whole."""
         joined: dict[str, Any] = {
-            name: np.concatenate([getattr(part, name) for part in parts]) for name in _ARRAYS
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in ARRAYS
         }
         return Tree(codes=Ragged.concat([part.codes for part in parts]), **joined)
 
@@ -106,7 +106,7 @@ class Tree:
 
     def take(self, nodes: Ints, parent: Ints) -> "Tree":
         """These nodes, with new parents."""
-        taken: dict[str, Any] = {name: getattr(self, name).take(nodes, axis=0) for name in _ARRAYS}
+        taken: dict[str, Any] = {name: getattr(self, name).take(nodes, axis=0) for name in ARRAYS}
         taken["parent"] = parent.astype(np.int32)
         return Tree(codes=self.codes.take(nodes), **taken)
 
@@ -136,7 +136,7 @@ class Tree:
         return [whole.take(*_level_order(root, starts, sizes)) for root in range(self.roots)]
 
 
-_ARRAYS = [field.name for field in dataclasses.fields(Tree) if field.name != "codes"]
+ARRAYS = [field.name for field in dataclasses.fields(Tree) if field.name != "codes"]
 
 
 def _level_order(root: int, first_child: Ints, children: Ints) -> tuple[Ints, Ints]:

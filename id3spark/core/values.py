@@ -64,6 +64,9 @@ class Cells:
             array = pc.if_else(pc.is_in(as_text(array), pa.array(nulls)), None, array)
         return Cells(array, index)
 
+    def __len__(self) -> int:
+        return len(self.values if self.index is None else self.index)
+
     def spread(self, by_value: np.ndarray) -> np.ndarray:
         """What holds for each value, for each row."""
         return by_value if self.index is None else by_value.take(self.index)

@@ -16,7 +16,10 @@ from id3spark.io.pieces import BATCH_ROWS, Chain, Fitted, merged_schema, plain_t
 
 log = logging.getLogger("id3spark")
 
-_PIECE_ROWS = (50_000, 4_000_000)
+_LEAST_ROWS = 50_000
+_MOST_BYTES = (
+    96 << 20
+)  # as cached: a task that spills its piece to disk holds all of it in the heap
 _SECONDS_TO_1900 = -2_208_988_800
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
@@ -109,8 +112,9 @@ def parquet_pieces(
 ) -> list[Piece]:
     """Equal shares of the rows, as many as keep every thread busy to the end."""
     total, threads = sum(footer.metadata.num_rows for footer in footers), local_threads()
-    least, most = _PIECE_ROWS
-    count = threads * math.ceil(total / (threads * most))
+    row_bytes = sum(1 if field.type == pa.string() else 8 for field in schema)
+    count = threads * math.ceil(total * row_bytes / (threads * _MOST_BYTES))
+    least = min(_LEAST_ROWS, _MOST_BYTES // max(row_bytes, 1))
     share = max(math.ceil(total / max(count, 1)), least)
     shares: list[list[Piece]] = [[] for _ in range(0, total, share)]
     at = 0

@@ -29,9 +29,13 @@ _IN_UTC: dict[str, Any] = (
 )
 
 
+def _quoted(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
 def column(name: str) -> Column:
     """A column by its exact name, with any dots and backticks."""
-    return F.col("`" + name.replace("`", "``") + "`")
+    return F.col(_quoted(name))
 
 
 def arrow_schema(schema: T.StructType) -> pa.Schema:
@@ -67,7 +71,7 @@ class Crossing:
 
     def pack(self, names: Sequence[str]) -> list[Column]:
         """The expressions to send, for columns of these names and of the types given to `of`."""
-        quoted = ["`" + name.replace("`", "``") + "`" for name in names]
+        quoted = list(map(_quoted, names))
         packed = []
         # As SQL text: every `Column` object costs a round trip to the JVM.
         for number, (text, places) in enumerate(self.packs):

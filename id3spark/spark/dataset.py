@@ -1,7 +1,6 @@
 """The learner's `Dataset` on a DataFrame of (key, cell), with only what Spark Connect also has."""
 
 import gc
-import io
 import pickle
 import re
 import sys
@@ -11,11 +10,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
-from typing import Any
 
-import numpy as np
 import pyarrow as pa
-from py4j.protocol import Py4JJavaError
+from py4j.protocol import Py4JError, Py4JJavaError
 from pyspark import StorageLevel
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
@@ -24,11 +21,11 @@ from pyspark.sql import functions as F
 from id3spark.core.dataset import Dataset, Item, Task
 from id3spark.errors import UserError
 from id3spark.io.storage import locate
+from id3spark.spark.cells import SCHEMA, dumps, places, read_cells, write_cells
 from id3spark.spark.parcels import Parcel
 
-_SCHEMA = "key int, place int, cell binary"  # `place` hashes to the partition that `key` names
 _SPOOL_BYTES = 64 << 20
-Reader = Callable[[pa.RecordBatch], Iterable[Item]]
+Reader = Callable[[Iterable[pa.RecordBatch]], Iterable[Item]]
 
 
 @dataclass(frozen=True)
@@ -42,18 +39,13 @@ class Cluster:
         return self.spark.range(1 << 16).select(F.spark_partition_id()).tail(1)[0][0] + 1
 
 
-def _read_cells(batch: pa.RecordBatch) -> Iterator[Item]:
-    for key, cell in zip(batch["key"].to_pylist(), batch["cell"], strict=True):
-        yield key, pickle.loads(cell.as_buffer())
-
-
 @dataclass(frozen=True)
 class SparkDataset(Dataset):
     """`read` turns the frame's batches into items. Tasks in a row share one Python stage."""
 
     cluster: Cluster
     frame: DataFrame
-    read: Reader = field(default=_read_cells)
+    read: Reader = field(default=read_cells)
     tasks: tuple[Task, ...] = ()
 
     @property
@@ -85,15 +77,17 @@ class SparkDataset(Dataset):
     def collect(self, job: str) -> list[Item]:
         with named_job(self.cluster.spark, job):
             table = self.map(_compressed)._cells().toArrow()
-        items = (item for batch in table.to_batches() for item in _read_cells(batch))
+        items = read_cells(table.to_batches())
         return [(key, pickle.loads(pa.decompress(*cell, "lz4"))) for key, cell in items]
 
     def _cells(self, partitions: int | None = None) -> DataFrame:
-        if not self.tasks and self.read is _read_cells and partitions is None:
+        if not self.tasks and self.read is read_cells and partitions is None:
             return self.frame
-        stage = _Stage(self.read, self.tasks, partitions, uuid.uuid4().hex)
+        stage = _Stage(
+            self.read, self.tasks, partitions, bool(self.cluster.scratch), uuid.uuid4().hex
+        )
         run = partial(_run, Parcel.of(stage, self.cluster.spark))
-        return self.frame.mapInArrow(run, _SCHEMA)  # type: ignore[arg-type]
+        return self.frame.mapInArrow(run, SCHEMA)  # type: ignore[arg-type]
 
 
 @contextmanager
@@ -129,7 +123,7 @@ def _persisted(frame: DataFrame) -> Iterator[DataFrame]:
     try:
         yield frame
     finally:
-        with suppress(PySparkException, Py4JJavaError):  # a dead session holds nothing
+        with suppress(PySparkException, Py4JError, ConnectionError):  # a dead JVM holds nothing
             frame.unpersist()
 
 
@@ -139,7 +133,7 @@ def _in_scratch(frame: DataFrame, scratch: str) -> Iterator[DataFrame]:
     try:
         with named_job(spark, "write to the scratch directory"):
             frame.write.options(**_SCRATCH_OPTIONS).parquet(path)
-        yield spark.read.schema(_SCHEMA).parquet(path)
+        yield spark.read.schema(SCHEMA).parquet(path)
     finally:
         with suppress(OSError, PySparkException, Py4JJavaError):  # must not hide the first error
             storage, place = locate(path, spark, writing=True)
@@ -160,6 +154,7 @@ class _Stage:
     read: Reader
     tasks: tuple[Task, ...]
     partitions: int | None
+    whole: bool
     nonce: str  # keeps two fits on one frame from sharing, and then releasing, one cache entry
 
     def run(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -167,36 +162,33 @@ class _Stage:
         the socket and stall the task for good. Until then they wait in memory or in a file."""
         ahead = next(batches, None)
 
-        def arriving() -> Iterator[Item]:
+        def arriving() -> Iterator[pa.RecordBatch]:
             nonlocal ahead
             while (batch := ahead) is not None:
                 ahead = next(batches, None)
-                yield from self.read(batch)
+                yield batch
 
-        items: Iterable[Item] = arriving()
+        items = self.read(arriving())
         for task in self.tasks:
             items = task(iter(items))
         with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool:
             waiting = []
             for key, value in items:
-                cell = _dumps(value)
+                cell = dumps(value)
                 if ahead is None:
-                    yield self._row(key, cell)
+                    yield from self._rows(key, cell)
                 else:
                     waiting.append((key, spool.write(cell)))
             for _ in batches:
                 pass
             spool.seek(0)
             for key, size in waiting:
-                yield self._row(key, spool.read(size))
+                yield from self._rows(key, memoryview(spool.read(size)))
         _freeze(len(sys.modules) // 50)
 
-    def _row(self, key: int, cell: bytes | memoryview) -> pa.RecordBatch:
-        place = _places(self.partitions)[key] if self.partitions else 0
-        bounds = pa.py_buffer(np.array([0, len(cell)], np.int32))
-        cells = pa.Array.from_buffers(pa.binary(), 1, [None, bounds, pa.py_buffer(cell)])
-        numbers = [pa.array([number], pa.int32()) for number in (key, place)]
-        return pa.record_batch([*numbers, cells], ["key", "place", "cell"])
+    def _rows(self, key: int, data: memoryview) -> Iterator[pa.RecordBatch]:
+        place = places(self.partitions)[key] if self.partitions else 0
+        return write_cells(key, place, data, self.whole)
 
 
 def _run(stage: Parcel[_Stage], batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -211,41 +203,8 @@ def _freeze(_imported: int) -> None:
     gc.freeze()
 
 
-class _Pickler(pickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, pa.Array) and value.get_total_buffer_size() > 1.1 * value.nbytes + 64:
-            return pa.concat_arrays([value]).__reduce__()  # a slice would bring all its parent
-        return NotImplemented
-
-
-def _dumps(value: Any) -> memoryview:
-    buffer = io.BytesIO()
-    _Pickler(buffer, pickle.HIGHEST_PROTOCOL).dump(value)
-    return buffer.getbuffer()
-
-
 def _compressed(items: Iterator[Item]) -> Iterator[Item]:
     """Trees shrink to a fifth, which keeps large ones within `spark.driver.maxResultSize`."""
     for key, value in items:
-        cell = _dumps(value)
+        cell = dumps(value)
         yield key, (pa.compress(cell, "lz4", asbytes=True), len(cell))
-
-
-@cache
-def _places(partitions: int) -> list[int]:
-    """For each partition, an integer that Spark's hash, Murmur3 with seed 42, sends there.
-
-    Hashing the keys themselves would leave some tasks two keys and others none. Only that balance
-    rests on this: equal keys meet in any case.
-    """
-
-    def rotated(numbers: Any, bits: int) -> Any:
-        return numbers << bits | numbers >> (32 - bits)
-
-    hashed = rotated(np.arange(32 * partitions + 64, dtype=np.uint32) * 0xCC9E2D51, 15) * 0x1B873593
-    hashed = (rotated(hashed ^ 42, 13) * 5 + 0xE6546B64) ^ 4
-    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
-        hashed = (hashed ^ hashed >> shift) * np.uint32(factor)
-    places = np.arange(partitions)
-    places[(hashed ^ hashed >> 16).view(np.int32) % partitions] = np.arange(len(hashed))
-    return places.tolist()

@@ -24,6 +24,10 @@ log = logging.getLogger("id3spark")
 _CONNECT_SECONDS = 15  # Spark's client would go on trying for ten minutes
 _CANCEL_SECONDS = 5
 _QUERY_LOGGERS = ("SQLQueryContextLogger", "DataFrameQueryContextLogger")  # repeat each error
+_EVERYWHERE = {
+    "spark.ui.showConsoleProgress": "false",
+    "spark.serializer.objectStreamReset": "4",  # else a spilling task holds 100 cached batches
+}
 _ON_THIS_MACHINE = {
     "spark.ui.enabled": "false",
     "spark.driver.bindAddress": "127.0.0.1",
@@ -74,7 +78,7 @@ def _start(
     master = master or conf.pop("spark.master", None)
     if remote and not remote.startswith("local"):
         return _connect(remote, conf)
-    builder, defaults = SparkSession.builder, {"spark.ui.showConsoleProgress": "false"}
+    builder, defaults = SparkSession.builder, dict(_EVERYWHERE)
     if "PYSPARK_GATEWAY_PORT" in os.environ:  # spark-submit has started the JVM
         defaults |= {} if verbose else {"spark.log.level": "WARN"}
     else:

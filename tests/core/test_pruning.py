@@ -55,3 +55,8 @@ def test_smoothing_lowers_the_log_loss_and_changes_no_prediction():
     assert probabilities.min() > 0
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
     np.testing.assert_array_equal(probabilities.argmax(axis=1), tree.counts.argmax(axis=1))
+
+
+def test_auto_keeps_a_given_confidence():
+    model = fit(mixed_table(300), algorithm="auto", prune="pessimistic", confidence=0.1, **CLASSES)
+    assert model.settings.confidence == 0.1

@@ -81,3 +81,13 @@ def test_windowing_ends_on_noise_and_keeps_the_best_tree(table):
     errors = [entry["error"] for entry in model.training["window"]]
     assert len(errors) < 30
     assert np.mean(np.array(predict(model, table)[0]) != table["label"]) == min(errors)
+
+
+def test_fractional_weights_leak_no_row_into_its_own_fold():
+    random = np.random.default_rng(0)
+    table = {"x": random.random(2000), "w": random.random(2000) * 5, "y": random.random(2000) < 0.5}
+    training = fit(table, weight="w", trees=15, cross_validate=3).training
+    for estimate in ("validation", "out_of_bag"):
+        assert training[estimate]["accuracy"] == pytest.approx(0.5, abs=0.05)
+    halves = fit({"w": [0.5] * 10_000} | REPEATS, weight="w", holdout=0.25)
+    assert halves.trees[0].counts[0].tolist() == [1875, 1875]

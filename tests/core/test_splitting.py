@@ -155,3 +155,19 @@ def test_gain_ratio_has_the_guard_and_the_correction_of_c45(seed):
     }
     model = fit(columns | {"label": labels}, criterion="gain-ratio", max_depth=1)
     assert model.features[model.trees[0].feature[0]].name == c45_choice(columns, list(labels))
+
+
+def test_regression_parts_missing_from_present_without_gain():
+    table = {"x": [1.5, 1.5, None], "z": ["p", "q", "p"], "y": [0.1, 0.3, 0.2]}
+    assert len(fit({"x": table["x"], "y": table["y"]}, task="regression").trees[0]) == 1
+    assert predict(fit(table, task="regression"), table)[0] == pytest.approx(table["y"])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_each_regression_leaf_holds_the_rows_that_reach_it(seed):
+    random = np.random.default_rng(seed)
+    x = np.where(random.random((3000, 3)) < 0.2, np.nan, random.integers(10, size=(3000, 3)))
+    model = fit(named(x) | {"y": random.integers(50, size=3000) / 10}, task="regression")
+    [tree], nodes = model.trees, predict(model, named(x))[1].nodes
+    reached = np.bincount(nodes, minlength=len(tree))
+    np.testing.assert_array_equal(reached[tree.leaves], tree.rows[tree.leaves])

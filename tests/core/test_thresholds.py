@@ -56,3 +56,22 @@ def test_dates_and_timestamps_are_ordered_and_split_on_round_times():
 def test_a_missing_number_is_never_zero():
     table = {"x": [0.0, 0.0, None, np.nan, 5.0], "label": ["zero", "zero", "gap", "gap", "five"]}
     assert predict(fit(table), table)[0] == table["label"]
+
+
+def test_a_dense_cluster_and_a_frequent_value_get_their_bins():
+    random, rows = np.random.default_rng(0), 200_000
+    city = random.normal(40.75, 0.0002, rows)
+    latitude = np.where(random.random(rows) < 0.8, city, random.uniform(-60, 70, rows))
+    amount = np.where(random.random(rows) < 0.5, 0, random.uniform(0, 100, rows))
+    for x, label, wrong in ((latitude, latitude > 40.7501, 0.003), (amount, amount > 0, 0)):
+        table = {"x": x, "label": label}
+        model = fit(table, max_depth=1)
+        assert np.mean(predict(model, table)[0] != label) <= wrong
+        assert fit(table, 3, max_depth=1).trees[0].threshold[0] == model.trees[0].threshold[0]
+
+
+def test_a_small_table_with_many_numbers_and_classes_is_binned_to_fit():
+    x = np.random.default_rng(0).random((43, 50_000))
+    table = {f"x{place}": column for place, column in enumerate(x)}
+    tree = fit(table | {"label": (x[7] * 100).astype(int)}, max_depth=1).trees[0]
+    assert (tree.feature[0], tree.threshold[0]) == (7, pytest.approx(0.5, abs=0.02))

@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 from id3spark.core.training import train
 from id3spark.errors import UserError
 from id3spark.settings import Execution, Settings
-from id3spark.spark.dataset import _places
+from id3spark.spark.cells import places
 from id3spark.spark.reading import direct_pieces
 from id3spark.spark.table import FrameTable
 from tests.core.support import assert_same_trees, fit, mixed_table
@@ -99,7 +99,17 @@ def test_an_empty_frame_is_refused(spark):
 
 
 def test_each_key_gets_a_task_of_its_own(spark):
-    places = spark.createDataFrame([(place,) for place in _places(13)], "place int")
-    assert [row[0] for row in places.select(F.pmod(F.hash("place"), F.lit(13))).collect()] == [
+    found = spark.createDataFrame([(place,) for place in places(13)], "place int")
+    assert [row[0] for row in found.select(F.pmod(F.hash("place"), F.lit(13))).collect()] == [
         *range(13)
     ]
+
+
+def test_an_item_larger_than_a_cell_is_cached_and_shuffled_whole(spark):
+    def large(items):
+        return [(number, np.arange(2_000_000) * number) for number in (0, 1)]
+
+    source = FrameTable(spark.range(0, 2, 1, 2)).batches(["id"])
+    with source.map(large).cached() as cached:
+        sums = cached.reduce(sum, 2, "add")
+    assert not sums[0].any() and (sums[1] == np.arange(2_000_000) * 2).all()

@@ -259,7 +259,8 @@ def _binary(
                 work.left[label] += sign * work.amount[U(entry)]
                 work.terms[label, 0] = _term(work.left[label], logs, work)
                 work.terms[label, 1] = _term(work.total[label] - work.left[label], logs, work)
-            if min(left, weight - left) <= max(least - TIE, 0.0):
+            mirror = numeric and walk == 1 and step == 0  # of the first walk's last step
+            if mirror or min(left, weight - left) <= max(least - TIE, 0.0):
                 continue
             cuts += walk == 0
             terms_left, terms_right = 0.0, 0.0
