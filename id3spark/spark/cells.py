@@ -1,10 +1,12 @@
-"""How items travel through Spark: pickled, as binary cells of a few megabytes."""
+"""How items travel through Spark: pickled, and cut into small binary cells."""
 
 import io
 import pickle
 import uuid
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,9 +14,11 @@ import pyarrow as pa
 
 from id3spark.core.dataset import Item
 
-# `place` hashes to the partition that `key` names. A large item lies in several rows.
+# `place` hashes to the partition that `key` names. An item lies in several rows.
 SCHEMA = "key int, place int, item long, part int, parts int, cell binary"
-_PART_BYTES = 6 << 20  # the JVM copies a cell several times, so a large one can exhaust its heap
+# Spark's batches of 10,000 rows then hold a few megabytes. Large cells make batches that exhaust a
+# small heap, and that are slow because each needs fresh memory from the system.
+_PART_BYTES, _PARTS_AT_ONCE = 768, 8192
 
 
 class _Pickler(pickle.Pickler):
@@ -33,28 +37,41 @@ def dumps(value: Any) -> memoryview:
 def write_cells(key: int, place: int, data: memoryview, whole: bool) -> Iterator[pa.RecordBatch]:
     """An item's rows. It stays `whole` where its rows might not be read by one task."""
     step = len(data) if whole else _PART_BYTES
-    parts, item = -(-len(data) // step), pa.array([uuid.uuid4().int >> 65], pa.int64())
-    for part in range(parts):
-        cell = data[part * step : (part + 1) * step]
-        bounds = pa.py_buffer(np.array([0, len(cell)], np.int32))
-        numbers = [pa.array([number], pa.int32()) for number in (key, place, part, parts)]
-        cells = pa.Array.from_buffers(pa.binary(), 1, [None, bounds, pa.py_buffer(cell)])
-        columns = [*numbers[:2], item, *numbers[2:], cells]
-        yield pa.record_batch(columns, [field.split()[0] for field in SCHEMA.split(", ")])
+    parts, item = -(-len(data) // step), uuid.uuid4().int >> 65
+    for first in range(0, parts, _PARTS_AT_ONCE):
+        numbers = np.arange(first, min(first + _PARTS_AT_ONCE, parts), dtype=np.int32)
+        own = data[first * step : (first + len(numbers)) * step]
+        bounds = np.minimum(np.arange(len(numbers) + 1) * step, len(own)).astype(np.int32)
+        buffers = [None, pa.py_buffer(bounds), pa.py_buffer(own)]
+        yield pa.record_batch(
+            {
+                "key": np.full_like(numbers, key),
+                "place": np.full_like(numbers, place),
+                "item": np.full(len(numbers), item, np.int64),
+                "part": numbers,
+                "parts": np.full_like(numbers, parts),
+                "cell": pa.Array.from_buffers(pa.binary(), len(numbers), buffers),
+            }
+        )
 
 
 def read_cells(batches: Iterable[pa.RecordBatch]) -> Iterator[Item]:
-    pending: dict[int, dict[int, pa.Buffer]] = {}
-    for batch in batches:
-        numbers = (batch[name].to_pylist() for name in ("key", "item", "part", "parts"))
-        for key, item, part, parts, cell in zip(*numbers, batch["cell"], strict=True):
-            found = pending.setdefault(item, {})
-            found[part] = cell.as_buffer()
-            if len(found) == parts:
-                del pending[item]
-                data = found[0] if parts == 1 else b"".join(found[i] for i in range(parts))
-                yield key, pickle.loads(data)
-    if pending:
+    """The items. Their rows may come in any order, and are joined a run at a time."""
+    found: dict[int, dict[int, memoryview]] = {}
+    counted: Counter[int] = Counter()
+    for batch in filter(len, batches):
+        key, item, part, parts = (batch[n].to_numpy() for n in ("key", "item", "part", "parts"))
+        cells = batch["cell"].cast(pa.large_binary())
+        bounds = np.frombuffer(cells.buffers()[1], np.int64, offset=8 * cells.offset)
+        breaks = np.flatnonzero((np.diff(item) != 0) | (np.diff(part) != 1)) + 1
+        for start, stop in pairwise([0, *breaks.tolist(), len(batch)]):
+            own = found.setdefault(item[start], {})
+            own[part[start]] = memoryview(cells.buffers()[2])[bounds[start] : bounds[stop]]
+            counted[item[start]] += stop - start
+            if counted[item[start]] == parts[start]:
+                del found[item[start]], counted[item[start]]
+                yield int(key[start]), pickle.loads(b"".join(own[at] for at in sorted(own)))
+    if found:
         raise RuntimeError("Spark delivered only a part of an item.")
 
 
