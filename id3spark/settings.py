@@ -207,7 +207,7 @@ class Execution(Options):
     """How training runs. None of it changes the model."""
 
     memory_mb: int = option(
-        256,
+        512,
         "int",
         "The budget for counts on the driver, and for rows or counts in a task.",
         least=1,

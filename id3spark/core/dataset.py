@@ -37,8 +37,8 @@ class Dataset(ABC):
         """Join partitions until there are at most this many."""
 
     @abstractmethod
-    def cached(self) -> AbstractContextManager["Dataset"]:
-        """The same items, computed once, and released when the context ends."""
+    def cached(self, often: bool = True) -> AbstractContextManager["Dataset"]:
+        """The same items, computed once, to be read `often` or not, until the context ends."""
 
     @abstractmethod
     def collect(self, job: str) -> list[Item]:
@@ -95,7 +95,7 @@ class LocalDataset(Dataset):
         return LocalDataset([chain(self.partitions[i::count]) for i in range(count)])
 
     @contextmanager
-    def cached(self) -> Iterator[Dataset]:
+    def cached(self, often: bool = True) -> Iterator[Dataset]:
         held = self._run()
         try:
             yield LocalDataset([items.__iter__ for items in held])

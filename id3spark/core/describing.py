@@ -110,7 +110,7 @@ def describe(table: Table, settings: Settings, stack: ExitStack) -> tuple[Descri
     """The columns, and the chunks, which stay cached while the stack is open."""
     roles = Roles.of(table.schema, settings)
     reader = _Reader(roles, settings, table.spelling)
-    items = stack.enter_context(table.batches(roles.names).map(reader.read).cached())
+    items = stack.enter_context(table.batches(roles.names).map(reader.read).cached(often=False))
     survey = items.only(SURVEY).reduce(Survey.merge, 1, "read the table").get(SURVEY)
     if survey is None or not survey.rows:
         labelled = " with a label and a weight above 0" if survey else ""

@@ -60,7 +60,7 @@ def prepare(
     layout, rows = layout_of(description), description.survey.rows
     task_rows = grower.task_rows(layout)
     chunks = chunks.coalesce(
-        max(chunks.parallelism if rows > 1 << 16 else 1, -(-rows // task_rows))
+        max(chunks.parallelism if rows > 1 << 16 else 1, -(-2 * rows // task_rows))
     )
     encoded = Encoded(encode(chunks, description, layout, table.spelling), layout, rows)
     drawn = settings.holdout or settings.cross_validate or settings.window or settings.trees > 1

@@ -6,6 +6,7 @@ import re
 import sys
 import tempfile
 import uuid
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -24,7 +25,7 @@ from id3spark.io.storage import locate
 from id3spark.spark.cells import SCHEMA, dumps, places, read_cells, write_cells
 from id3spark.spark.parcels import Parcel
 
-_SPOOL_BYTES = 64 << 20
+_HELD_BYTES = 128 << 20
 Reader = Callable[[Iterable[pa.RecordBatch]], Iterable[Item]]
 
 
@@ -66,11 +67,11 @@ class SparkDataset(Dataset):
         return replace(self, frame=self.frame.coalesce(partitions))
 
     @contextmanager
-    def cached(self) -> Iterator[Dataset]:
-        frame = self._cells()
-        keep = (
-            _in_scratch(frame, self.cluster.scratch) if self.cluster.scratch else _persisted(frame)
-        )
+    def cached(self, often: bool = True) -> Iterator[Dataset]:
+        frame, scratch = self._cells(), self.cluster.scratch
+        # What is read once or twice would only push the rest out of memory, and come back in turn.
+        level = StorageLevel.MEMORY_AND_DISK_DESER if often else StorageLevel.DISK_ONLY
+        keep = _in_scratch(frame, scratch) if scratch else _persisted(frame, level)
         with keep as kept:
             yield SparkDataset(self.cluster, kept)
 
@@ -113,9 +114,9 @@ def named_job(spark: SparkSession, name: str) -> Iterator[None]:
 
 
 @contextmanager
-def _persisted(frame: DataFrame) -> Iterator[DataFrame]:
+def _persisted(frame: DataFrame, level: StorageLevel) -> Iterator[DataFrame]:
     try:
-        frame.persist(StorageLevel.MEMORY_AND_DISK_DESER)
+        frame.persist(level)
     except PySparkException as error:
         raise UserError(
             "Spark refuses to cache here. Name a directory for the encoded rows with --scratch."
@@ -171,19 +172,23 @@ class _Stage:
         items = self.read(arriving())
         for task in self.tasks:
             items = task(iter(items))
-        with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool:
-            waiting = []
+        with tempfile.SpooledTemporaryFile(1) as spill:  # a file only once it is written to
+            held: deque[tuple[int, memoryview | int]] = deque()
+            room = _HELD_BYTES
             for key, value in items:
                 cell = dumps(value)
                 if ahead is None:
                     yield from self._rows(key, cell)
                 else:
-                    waiting.append((key, spool.write(cell)))
+                    room -= len(cell)
+                    held.append((key, cell if room >= 0 else spill.write(cell)))
             for _ in batches:
                 pass
-            spool.seek(0)
-            for key, size in waiting:
-                yield from self._rows(key, memoryview(spool.read(size)))
+            spill.seek(0)
+            while held:
+                key, kept = held.popleft()
+                cell = memoryview(spill.read(kept)) if isinstance(kept, int) else kept
+                yield from self._rows(key, cell)
         _freeze(len(sys.modules) // 50)
 
     def _rows(self, key: int, data: memoryview) -> Iterator[pa.RecordBatch]:

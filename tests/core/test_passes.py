@@ -85,7 +85,7 @@ def test_rows_that_change_between_passes_are_noticed(monkeypatch):
         def __exit__(self, *error):
             return self.context.__exit__(*error)
 
-    monkeypatch.setattr(LocalDataset, "cached", lambda self: Unstable(self))
+    monkeypatch.setattr(LocalDataset, "cached", lambda self, often=True: Unstable(self))
     with pytest.raises(UserError, match="other rows"):
         fit(mixed_table(500), execution={"level_by_level": True}, **CLASSES)
 
