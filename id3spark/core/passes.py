@@ -63,7 +63,7 @@ class Grower:
                 request = (table.name, plans, nodes.key, nodes.plan)
                 growth.extend(self.checkpoint.splits(request, partial(growth.find, source)))
                 log.info(
-                    f"level {depth}: {nodes.size:,} open nodes, {source.jobs} passes, "
+                    f"level {depth}: open nodes {nodes.size:,}, passes {source.jobs}, "
                     f"{source.received:,} bytes of counts, {time.perf_counter() - began:.1f} s"
                 )
                 depth += 1
@@ -128,10 +128,10 @@ def _roots(table: Encoded, plans: Sequence[Plan]) -> Open:
 
 
 def _log_levels(trees: Sequence[Tree], first: int, subtrees: int, seconds: float) -> None:
-    log.info(f"{subtrees:,} subtrees finished inside tasks, {seconds:.1f} s")
+    log.info(f"subtrees finished inside tasks: {subtrees:,}, {seconds:.1f} s")
     splits = np.bincount(np.concatenate([tree.depth[tree.feature != LEAF] for tree in trees]))
     for depth in range(first, len(splits)):
-        log.info(f"level {depth}: {splits[depth]:,} splits, inside tasks")
+        log.info(f"level {depth}: splits {splits[depth]:,}, inside tasks")
 
 
 def _by_plan(nodes: Open) -> Iterator[tuple[int, slice]]:

@@ -25,6 +25,7 @@ _UNCLEAR = r'^$|^[ {]| $|"|(^| )(&|->)( |$)|^(?i:null|<missing>|<present>)$'
 _UNCLEAR_VALUE = re.compile(_UNCLEAR)
 _UNCLEAR_MEMBER = re.compile(_UNCLEAR + "|[,{}]")
 _UNCLEAR_NAME = re.compile(_UNCLEAR + r"|[=<>{]|^\(")
+_BRIEF_VALUES = 8  # that stand for a set of more than twice as many
 
 
 class Condition(NamedTuple):
@@ -81,8 +82,10 @@ class Branches(NamedTuple):
 class Words:
     """Names, values and conditions as a reader sees them: on one line, and no two alike."""
 
-    def __init__(self, display_names: dict[str, dict[str, str]] | None) -> None:
-        self._display_names = display_names or {}
+    def __init__(
+        self, display_names: dict[str, dict[str, str]] | None, brief: bool = False
+    ) -> None:
+        self._display_names, self._brief = display_names or {}, brief
         self._shown: dict[str, Sequence[str]] = {}
         self._members: dict[str, list[str]] = {}
 
@@ -111,9 +114,10 @@ class Words:
         if column.name not in self._members:
             self._members[column.name] = [_clear(v, _UNCLEAR_MEMBER) for v in self.shown(column)]
         members = self._members[column.name]
-        return (
-            "{" + ", ".join([members[code - 1] for code in codes] + [MISSING_WORD] * missing) + "}"
-        )
+        listed = codes[:_BRIEF_VALUES] if self._brief and len(codes) > 2 * _BRIEF_VALUES else codes
+        words = [members[code - 1] for code in listed] + [MISSING_WORD] * missing
+        more = f", ... {len(codes) - len(listed):,} more" if len(listed) < len(codes) else ""
+        return "{" + ", ".join(words) + more + "}"
 
     def condition(self, condition: Condition) -> str:
         """`outlook=sunny`, `outlook in {rain, sunny}` or `(width<=2.5 or missing)`."""
@@ -124,15 +128,18 @@ class Words:
 
 
 class Rules:
-    """The rules of one tree's nodes. Keep it between calls: it words the conditions once."""
+    """The rules of one tree's nodes. Keep it between calls: it words the conditions once.
 
-    def __init__(self, model: Model, tree: Tree) -> None:
-        self._model, self._tree = model, tree
+    A `brief` rule lacks the conditions that later ones imply, and cuts long sets of values short.
+    """
+
+    def __init__(self, model: Model, tree: Tree, brief: bool = False) -> None:
+        self._model, self._tree, self._brief = model, tree, brief
 
     @cached_property
     def conditions(self) -> pa.Array:
         """The words of the branch that leads to each node, as a dictionary array."""
-        words = Words(self._model.settings.display_names)
+        words = Words(self._model.settings.display_names, self._brief)
         conditions, index = Branches.of(self._model, self._tree)
         texts = [ALWAYS, *map(words.condition, conditions)]
         return pa.DictionaryArray.from_arrays(index + 1, pa.array(texts, pa.large_string()))
@@ -147,9 +154,23 @@ class Rules:
             paths[place] = nodes
             climbing = tree.parent[nodes] > 0
             nodes, place = tree.parent[nodes[climbing]], place[climbing] - 1
+        if self._brief:
+            paths, starts = self._tightest(paths, starts)
         steps = self.conditions.take(paths).dictionary_decode()
         separator = pa.scalar(" & ", pa.large_string())
         return pc.binary_join(pa.LargeListArray.from_arrays(starts, steps), separator).take(places)
+
+    def _tightest(self, paths: Ints, starts: Ints) -> tuple[Ints, Ints]:
+        """Of a path's value sets on one column, or bounds on one side of it, only the last."""
+        tree = self._tree
+        above = tree.parent[paths].clip(0)
+        threshold, second = tree.threshold[above], paths > tree.first_child[above]
+        side = np.where(np.isnan(threshold), 0, second + 2 * np.isinf(threshold))
+        rule = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+        kept = np.sort(
+            len(paths) - 1 - distinct(*(k[::-1] for k in (rule, tree.feature[above], side)))[0]
+        )
+        return paths[kept], np.searchsorted(kept, starts)
 
 
 def value_text(value: str) -> str:

@@ -35,7 +35,7 @@ class RuleScorer(Scorer):
 
     @cached_property
     def _rules(self) -> Rules:
-        return Rules(self.model, self.model.trees[0])
+        return Rules(self.model, self.model.trees[0], brief=True)
 
     @cached_property
     def _names(self) -> pa.Array:

@@ -1,5 +1,6 @@
-"""`show`, `gains` and `diff` as a user runs them, and the tutorial word for word."""
+"""`show`, `gains` and `diff` as a user runs them, and the tutorial and README word for word."""
 
+import gzip
 import json
 import re
 import shlex
@@ -29,15 +30,37 @@ def run(tmp_path, monkeypatch, capsys):
     return run
 
 
-def test_the_tutorial(run):
-    text = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8").replace("\\\n", "")
+def replay(run, page):
+    """Run a page's console blocks and compare what they print. Returns its one Python block."""
+    text = (ROOT / page).read_text(encoding="utf-8").replace("\\\n", "")
     blocks = "".join(re.findall(r"```console\n(.*?)```", text, re.DOTALL))
     steps = [step.split("\n", 1) for step in blocks.split("$ id3spark ")[1:]]
-    assert len(steps) > 5
+    assert len(steps) > 2
     for command, output in steps:
         assert run(command) == output
     [python] = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
-    exec(python, {})
+    return python
+
+
+def test_the_tutorial(run):
+    exec(replay(run, "docs/tutorial.md"), {})
+
+
+def test_the_readme(run, spark):
+    names = {"df": spark.read.csv(str(EXAMPLES / "weather.csv"), header=True)}
+    exec(replay(run, "README.md"), names)
+    assert names["scored"].select("prediction", "probability").count() == 14
+
+
+def test_the_readme_on_a_real_table(run, reference_data):
+    for name, part in (("history", "train"), ("today", "test")):
+        packed = (reference_data / f"adult.{part}.csv.gz").read_bytes()
+        Path(f"{name}.csv").write_bytes(gzip.decompress(packed))
+    text = (ROOT / "README.md").read_text(encoding="utf-8").replace("\\\n", "")
+    printed = [run(f"{line} --engine local") for line in re.findall(r"(?m)^id3spark (.*)", text)]
+    assert "Holdout: accuracy 8" in printed[0] and Path("out/report.html").exists()
+    report = json.loads(Path("out/daily/date=2027-01-02/_report.json").read_text())
+    assert report["rows_out"] == 16_281
 
 
 def test_show_offers_every_format():

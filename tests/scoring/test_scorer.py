@@ -163,3 +163,17 @@ def test_a_shifted_column_drifts_and_the_others_do_not():
     drift = {name: column["drift"] for name, column in report(model, later)["columns"].items()}
     assert drift.pop("size") > 0.5
     assert max(drift.values()) < 0.02
+
+
+def test_a_reason_drops_implied_conditions_and_shortens_long_sets():
+    steps = pa.table({"x": [1.5, 2.5, 3.5, 4.5], "y": list("abab")})
+    assert explained(fit(steps), steps)["rule"].to_pylist() == [
+        "x<=2",
+        "x>2 & x<=3",
+        "x>3 & x<=4",
+        "x>4",
+    ]
+    shops = pa.table({"shop": [f"s{n:02}" for n in range(40)] * 2, "y": ([0] * 30 + [1] * 10) * 2})
+    rules = explained(fit(shops, split="binary"), shops)["rule"].to_pylist()
+    assert rules[0] == "shop in {s00, s01, s02, s03, s04, s05, s06, s07, ... 22 more}"
+    assert rules[-1].count(",") == 9
