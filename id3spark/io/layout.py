@@ -30,6 +30,11 @@ class Votes:
     data: float
 
     @property
+    def surely_names(self) -> bool:
+        """It holds even if a name is also a value of its column, as `late` may be."""
+        return self.names >= 4 + 2 * self.data
+
+    @property
     def verdict(self) -> bool | None:
         """Whether the row is a header. It is where nothing speaks against that."""
         if self.data == 0 or self.names - self.data >= 1:
@@ -89,7 +94,8 @@ def skip_title(rows: Sequence[Row]) -> Sequence[Row]:
             break
         found = votes(row, rows[at + 1 :])
         titles = all(len(r.cells) < width and _filled(r) == 1 for r in rows[:at])
-        if found.data == 0 and (titles or found.names >= min(2, math.log10(len(rows) - at))):
+        likely = found.data == 0 and found.names >= min(2, math.log10(len(rows) - at))
+        if found.surely_names or likely or (titles and found.verdict):
             return rows[at:]
         break
     return rows
@@ -122,8 +128,7 @@ def refuse_second_header(file: str, rows: Sequence[Row]) -> None:
         row = rows[at]
         if at > 1 and row.first_line == rows[at - 1].last_line + 1:
             continue
-        found = votes(row, rows[at + 1 :])
-        if found.data == 0 and found.names >= 4 and not is_rule(row):
+        if votes(row, rows[at + 1 :]).surely_names and not is_rule(row):
             raise UserError(
                 f"{file}, line {row.first_line}: {_shown(row)} looks like column names or units, "
                 f"not data. If it is the header, give --skip-lines {row.first_line - 1}; "

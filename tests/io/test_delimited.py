@@ -303,3 +303,12 @@ def test_blocks_of_escaped_text_may_end_anywhere(tmp_path_factory, rows, block_b
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(delimited, "BLOCK_BYTES", block_bytes)
         assert rows_of(table) == rows
+
+
+@pytest.mark.parametrize(
+    "top", ["Orders,,\n", "# Exported: 2022-02-21\n", "sep=,\n", "Sizes,,Fate\n"]
+)
+def test_a_header_below_a_title_may_share_a_word_with_its_column(tmp_path, top):
+    rows = "".join(f"{n},{n / 4},{'late' if n % 2 else 'early'}\n" for n in range(30))
+    (path := tmp_path / "orders.csv").write_text(f"{top}days,weight,late\n{rows}")
+    assert open_table(Source(str(path))).schema.names == ["days", "weight", "late"]
