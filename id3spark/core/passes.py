@@ -171,7 +171,8 @@ class _Pass:
         layout = self.table.layout
         cells = layout.cells(nodes.rows, nodes.tries)
         for group in runs(cells, (self.grower.execution.memory_mb << 20) / _CELL_BYTES):
-            shards = runs(cells[group], _SHARD_CELLS)
+            # A shard's merge gets a part from every task, so more tasks need smaller shards.
+            shards = runs(cells[group], _SHARD_CELLS * min(1, 16 / self.table.blocks.parallelism))
             # Blocks are joined until merging their counts costs little beside counting.
             rows = 64 * int(cells[group].sum()) // len(layout.features)
             rows = min(max(rows, _ROWS_AT_ONCE), self.grower.task_rows(layout) // 2)
