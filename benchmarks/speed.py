@@ -1,6 +1,7 @@
 """Time id3spark beside other learners, from raw columns, and write a table and a chart."""
 
 import argparse
+import os
 import shutil
 import statistics
 import subprocess
@@ -199,6 +200,8 @@ SPARK_PARTS: dict[str, Callable[[OnSpark], Iterator[Row]]] = {
     "mixed": partial(OnSpark.fit, shape="mixed"),
     "wide": partial(OnSpark.fit, shape="wide", share=10),
 }
+if "ID3SPARK_REFERENCE_DATA" in os.environ:
+    SPARK_PARTS["connect-4"] = partial(OnSpark.fit, shape="connect-4", share=2)
 
 
 def compare(parts: list[str], rows: int) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""Seeded synthetic tables of several shapes, written as Parquet."""
+"""Seeded tables of several shapes, written as Parquet."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from benchmarks.reference import data_sets
 from id3spark.core.arrays import Ints
 
 FOLDER = Path("out/tables")
@@ -22,6 +23,7 @@ class Shape:
     floats: int = 0
     classes: int = 3
     values: int = 0  # if set, the last text column has this many values
+    public: bool = False  # whether the rows are drawn from the public data set of this name
 
 
 SHAPES = {
@@ -34,6 +36,7 @@ SHAPES = {
     "2500-columns": Shape(texts=2000, floats=500),
     "100000-values": Shape(values=100_000),
     "200-classes": Shape(classes=200),
+    "connect-4": Shape(texts=42, public=True),
 }
 
 
@@ -46,11 +49,18 @@ def table(name: str, rows: int, part: str = "train") -> str:
         step = ROWS_PER_FILE * 20 // (shape.texts + shape.floats)
         for index, start in enumerate(range(0, rows, step)):
             random = np.random.default_rng([part == "train", index])
-            batch = _rows(shape, min(step, rows - start), random)
+            size = min(step, rows - start)
+            batch = _drawn(name, part, size, random) if shape.public else _rows(shape, size, random)
             ids = pa.array(np.arange(start, start + len(batch)))
             pq.write_table(batch.add_column(0, "id", ids), folder / f"part-{index:05}.parquet")
         (folder / "_SUCCESS").touch()
     return str(folder.resolve())
+
+
+def _drawn(name: str, part: str, rows: int, random: np.random.Generator) -> pa.Table:
+    (data,) = (data for data in data_sets() if data.name == name)
+    whole = data.table(part).rename_columns({data.label: "label"})
+    return whole.take(random.integers(len(whole), size=rows))
 
 
 def _rows(shape: Shape, rows: int, random: np.random.Generator) -> pa.Table:
