@@ -107,11 +107,17 @@ def in_tables(items: Iterable[Item], columns: int) -> Iterator[pa.Table]:
 
 
 def describe(table: Table, settings: Settings, stack: ExitStack) -> tuple[Description, Dataset]:
-    """The columns, and the chunks, which stay cached while the stack is open."""
+    """The columns, and the chunks, which can be read while the stack is open."""
     roles = Roles.of(table.schema, settings)
     reader = _Reader(roles, settings, table.spelling)
-    items = stack.enter_context(table.batches(roles.names).map(reader.read).cached(often=False))
-    survey = items.only(SURVEY).reduce(Survey.merge, 1, "read the table").get(SURVEY)
+    batches = table.batches(roles.names)
+    if table.quick_to_reread:
+        surveys, chunks = (batches.map(partial(reader.read, [key])) for key in (SURVEY, CHUNK))
+    else:
+        both = batches.map(partial(reader.read, [SURVEY, CHUNK]))
+        both = stack.enter_context(both.cached(often=False))
+        surveys, chunks = both.only(SURVEY), both.only(CHUNK)
+    survey = surveys.reduce(Survey.merge, 1, "read the table").get(SURVEY)
     if survey is None or not survey.rows:
         labelled = " with a label and a weight above 0" if survey else ""
         raise UserError(f"The table has no rows{labelled}.")
@@ -119,7 +125,6 @@ def describe(table: Table, settings: Settings, stack: ExitStack) -> tuple[Descri
         kinds.decide(field, survey.columns[place], roles.forced.get(field.name))
         for place, field in enumerate(roles.fields)
     ]
-    chunks = items.only(CHUNK)
     # A column that looked like numbers at first may turn out to be categories.
     if unlisted := [
         place
@@ -245,19 +250,19 @@ class _Reader:
             return dataclasses.replace(self.spelling or Spelling(), padded=True)
         return self.spelling
 
-    def read(self, items: Iterator[Item]) -> Iterable[Item]:
+    def read(self, keys: Sequence[int], items: Iterator[Item]) -> Iterable[Item]:
         fields, surveys = self.roles.fields, []
         listed = {p: self.roles.forced.get(f.name) == "categorical" for p, f in enumerate(fields)}
         for table in in_tables(items, len(fields)):
             chunk = self._chunk(table)
-            survey = self._survey(chunk, listed)
-            if not self.settings.regression:  # at once, before more of the table is read
+            survey = self._survey(chunk, listed if SURVEY in keys else {})
+            if survey.columns and not self.settings.regression:  # before more rows are read
                 _check_classes(self.roles.label.name, survey.columns[len(fields) - 1])
             surveys.append(dataclasses.replace(survey, skipped=len(table) - survey.rows))
             surveys = [Survey.merge(surveys)] if len(surveys) > 8 else surveys
-            if survey.rows:
+            if survey.rows and CHUNK in keys:
                 yield CHUNK, chunk
-        if surveys:
+        if surveys and SURVEY in keys:
             yield SURVEY, Survey.merge(surveys)
 
     def relist(self, places: list[int], items: Iterator[Item]) -> Iterable[Item]:

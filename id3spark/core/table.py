@@ -22,6 +22,10 @@ class Table(Protocol):
     def spelling(self) -> Spelling | None:
         """How a text file writes its values. None where the source has types of its own."""
 
+    @property
+    def quick_to_reread(self) -> bool:
+        """Whether a second reading costs less than keeping the first, and gives the same rows."""
+
     def batches(self, columns: Sequence[str]) -> Dataset:
         """Items `(0, pyarrow.RecordBatch)` with these columns, in this order."""
 
@@ -33,6 +37,7 @@ class LocalTable:
     schema: pa.Schema
     pieces: Sequence[Piece]
     spelling: Spelling | None = None
+    quick_to_reread = False
 
     @staticmethod
     def of(table: pa.Table, spelling: Spelling | None = None) -> "LocalTable":

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -17,9 +18,8 @@ from id3spark.io.pieces import BATCH_ROWS, Chain, Fitted, merged_schema, plain_t
 log = logging.getLogger("id3spark")
 
 _LEAST_ROWS = 50_000
-_MOST_BYTES = (
-    96 << 20
-)  # as cached: a task that spills its piece to disk holds all of it in the heap
+_MOST_BYTES = 96 << 20  # of a piece, decoded
+_STAMPED_BYTES = 1 << 16
 _SECONDS_TO_1900 = -2_208_988_800
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
@@ -29,12 +29,13 @@ class Footer:
     file: str
     schema: pa.Schema
     metadata: pq.FileMetaData
+    stamp: int
 
     @staticmethod
     def read(file: str) -> "Footer":
         try:
             with _open(file) as reader:
-                schema, metadata = reader.schema_arrow, reader.metadata
+                schema, metadata, stamp = reader.schema_arrow, reader.metadata, _stamp(file)
         except (pa.ArrowException, OSError) as error:
             raise UserError(f"Cannot read {file} as Parquet: {error}") from None
         # Spark writes instants as INT96, in UTC, but Arrow gives those no zone.
@@ -42,7 +43,7 @@ class Footer:
         fields = [
             f.with_type(pa.timestamp("us", "UTC")) if f.name in instants else f for f in schema
         ]
-        return Footer(file, pa.schema(fields), metadata)
+        return Footer(file, pa.schema(fields), metadata, stamp)
 
     @property
     def julian(self) -> bool | None:
@@ -82,11 +83,19 @@ def _open(file: str, dictionaries: Sequence[str] = ()) -> pq.ParquetFile:
     )
 
 
+def _stamp(file: str) -> int:
+    """A checksum of the file's end, where the footer has the sizes and ranges of its columns."""
+    with pa.OSFile(file) as stream:
+        stream.seek(max(stream.size() - _STAMPED_BYTES, 0))
+        return zlib.crc32(stream.read())
+
+
 @dataclass(frozen=True)
 class ParquetPiece:
-    """The rows of a file from `start` up to `stop`."""
+    """The rows of a file from `start` up to `stop`, as long as it has this stamp."""
 
     file: str
+    stamp: int
     start: int
     stop: int
 
@@ -94,6 +103,8 @@ class ParquetPiece:
         with _open(self.file) as reader:
             texts = [f.name for f in reader.schema_arrow if plain_type(f.type) == pa.string()]
         with _open(self.file, texts) as reader:
+            if _stamp(self.file) != self.stamp:
+                raise UserError(f"{self.file} changed while it was being read.")
             end = 0
             for group in range(reader.num_row_groups):
                 at, end = end, end + reader.metadata.row_group(group).num_rows
@@ -123,8 +134,8 @@ def parquet_pieces(
         lacks = frozenset(schema.names) - set(footer.schema.names)
         while start < rows:
             stop = min(rows, start + share - at % share)
-            piece = Fitted(file, ParquetPiece(file, start, stop), schema, tuple(keys), lacks)
-            shares[at // share].append(piece)
+            piece = ParquetPiece(file, footer.stamp, start, stop)
+            shares[at // share].append(Fitted(file, piece, schema, tuple(keys), lacks))
             at, start = at + stop - start, stop
     return [Chain(pieces) for pieces in shares]
 

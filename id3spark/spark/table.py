@@ -27,6 +27,11 @@ class FrameTable:
     def schema(self) -> pa.Schema:
         return arrow_schema(self.frame.schema)
 
+    @property
+    def quick_to_reread(self) -> bool:
+        """Tasks decode Parquet faster than its values go to the JVM's cache and back."""
+        return bool(self.pieces) and self.spelling is None
+
     def batches(self, columns: Sequence[str]) -> Dataset:
         cluster, names = Cluster(self.frame.sparkSession, self.scratch), list(columns)
         if self.pieces:

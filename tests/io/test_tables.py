@@ -105,6 +105,15 @@ def test_a_column_of_two_types_names_the_file(tmp_path):
         read(tmp_path)
 
 
+def test_a_parquet_file_that_changes_between_two_readings_is_refused(tmp_path):
+    write(tmp_path / "t.parquet", n=[1.5, 2.5])
+    batches = open_table(Source(str(tmp_path / "t.parquet"))).batches(["n"])
+    assert batches.collect("read")[0][1]["n"].to_pylist() == [1.5, 2.5]
+    write(tmp_path / "t.parquet", n=[1.5, 3.5])
+    with pytest.raises(UserError, match=r"t\.parquet changed while"):
+        batches.collect("read")
+
+
 def test_reading_imports_nothing_heavy(tmp_path):
     write(tmp_path / "t.parquet", word=["a"])
     (tmp_path / "t.csv").write_text('word,n\n"a",1\n,\nb,2\nc,3\n')

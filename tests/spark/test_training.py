@@ -56,7 +56,9 @@ def test_passes_then_subtrees_from_the_frame_and_from_its_files(spark, tmp_path,
     expected = fit(table, **settings)
     for pieces in (None, direct_pieces(frame) or pytest.fail("not read directly")):
         with caplog.at_level("INFO", "id3spark"):
-            assert_same_trees(on_spark(frame, {"memory_mb": 2}, pieces, **settings), expected)
+            model = on_spark(frame, {"memory_mb": 2}, pieces, **settings)
+        assert_same_trees(model, expected)
+        assert model.training == expected.training
     assert "bytes of counts" in caplog.text and "subtrees finished" in caplog.text
 
 
