@@ -133,6 +133,7 @@ def _stumps(layout: Layout, settings: Settings, source: _EachFeature) -> Tree:
         key=zeros.astype(np.uint64),
         tries=zeros + len(layout.features),
         rows=zeros + 1.0,
+        most=zeros + 1,
         weight=zeros - 1,
     )
     growth = Growth(layout, [Plan(settings, Sample())], roots)

@@ -40,7 +40,8 @@ class Open(NamedTuple):
     depth: Ints
     key: Ints  # follows from the seed and the path; draws the features of a forest's node
     tries: Ints  # how many features are counted
-    rows: Floats  # an estimate, to plan memory by
+    rows: Floats  # an estimate from the weight, to plan memory by
+    most: Ints  # rows that it cannot exceed
     weight: Ints  # the exact sum that counting must find again; -1 if unknown
 
     @property
@@ -168,6 +169,7 @@ class Growth:
             mix(nodes.key[above] + (opened - first[above]).astype(np.uint64)),
             nodes.tries[above],
             np.ceil(splits.rows[above] * (weights / weight[above])),
+            np.minimum(splits.rows[above], weights),
             weights,
         )
         return step, nodes.size + opened

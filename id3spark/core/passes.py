@@ -54,12 +54,14 @@ class Grower:
         waiting, depth = [], 0
         work = float(growth.open.rows.sum())
         while growth.open.size:
-            small = self._small(table, growth.open, work, depth)
-            waiting.append(growth.open.take(small))
-            growth.open = nodes = growth.open.take(~small)
+            router = Router.of(growth.tree(), growth.edges)
+            nodes = self._measured(table, plans, router, growth.open) if depth else growth.open
+            small = self._small(table, nodes, work, depth)
+            waiting.append(nodes.take(small))
+            growth.open = nodes = nodes.take(~small)
             if nodes.size:
                 began = time.perf_counter()
-                source = _Pass(self, table, plans, Router.of(growth.tree(), growth.edges), depth)
+                source = _Pass(self, table, plans, router, depth)
                 request = (table.name, plans, nodes.key, nodes.plan)
                 growth.extend(self.checkpoint.splits(request, partial(growth.find, source)))
                 log.info(
@@ -79,6 +81,15 @@ class Grower:
         if scions:
             _log_levels(trees, depth, nodes.size, time.perf_counter() - began)
         return trees
+
+    def _measured(self, table: Encoded, plans: Sequence[Plan], router: Router, nodes: Open) -> Open:
+        """Uneven weights can make light nodes far larger than their estimates. If that could
+        overfill a task, the rows are counted."""
+        task_rows, doubt = self.task_rows(table.layout), (nodes.most - 2 * nodes.rows).clip(0).sum()
+        if table.rows <= task_rows or doubt <= task_rows / 8:
+            return nodes
+        sizes = table.blocks.map(partial(_sizes, table.layout, plans, router, nodes))
+        return nodes._replace(rows=sizes.reduce(sum, 1, "count the nodes' rows")[0])
 
     def _small(self, table: Encoded, nodes: Open, work: float, depth: int) -> Bools:
         if self.execution.level_by_level:
@@ -123,6 +134,7 @@ def _roots(table: Encoded, plans: Sequence[Plan]) -> Open:
             [min(plan.settings.features_per_node or features, features) for plan in plans]
         ),
         rows=np.ceil([table.rows * plan.sample.share for plan in plans]),
+        most=np.full(count, table.rows),
         weight=np.full(count, -1),
     )
 
@@ -153,6 +165,16 @@ def _rows_by_node(
             slots = slots_of(nodes.node[run], len(router.splits))
             reached = router.route(block.codes, rows, plan)
             yield run, block, *grouped(rows, reached, slots, run.stop - run.start)
+
+
+def _sizes(
+    layout: Layout, plans: Sequence[Plan], router: Router, nodes: Open, items: Iterator[Item]
+) -> Iterable[Item]:
+    sizes = np.zeros(nodes.size)
+    for whole in joined(items, _ROWS_AT_ONCE):
+        for run, _, _, starts in _rows_by_node(Drawer(whole, layout), plans, router, nodes):
+            sizes[run] += np.diff(starts)
+    yield 0, sizes
 
 
 @dataclass

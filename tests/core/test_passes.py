@@ -42,6 +42,24 @@ def test_order_partitions_and_schedule_do_not_matter(settings, monkeypatch):
         assert (model.settings, model.training) == (expected.settings, expected.training)
 
 
+def test_many_light_rows_do_not_overfill_a_task(monkeypatch):
+    random = np.random.default_rng(3)
+    x, z = random.random((2, 4000))
+    heavy = x > 0.98
+    label = np.where(heavy, "heavy", np.where(z > 0.5, "up", "down"))
+    table = {"x": x, "z": z, "w": np.where(heavy, 5000.5, 0.5), "label": label}
+    expected, grow, held = fit(table, weight="w", trees=2), passes.grow_in_memory, []
+
+    def watched(layout, plans, roots, rows):
+        held.append(len(rows()[1]))
+        return grow(layout, plans, roots, rows)
+
+    monkeypatch.setattr(passes, "grow_in_memory", watched)
+    monkeypatch.setattr(passes.Grower, "task_rows", lambda self, layout: 1500)
+    assert_same_trees(fit(table, 3, weight="w", trees=2), expected)
+    assert 0 < max(held) <= 1500
+
+
 def test_five_rows_in_fifty_partitions():
     table = mixed_table(5)
     assert_same_trees(fit(table, 50, **CLASSES), fit(table, **CLASSES))
