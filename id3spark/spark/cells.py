@@ -1,4 +1,4 @@
-"""How items travel through Spark: pickled, and cut into small binary cells."""
+"""How items travel through Spark: pickled, compressed, and cut into small binary cells."""
 
 import io
 import pickle
@@ -19,6 +19,8 @@ SCHEMA = "key int, place int, item long, part int, parts int, cell binary"
 # Spark's batches of 10,000 rows then hold a few megabytes. Large cells make batches that exhaust a
 # small heap, and that are slow because each needs fresh memory from the system.
 _PART_BYTES, _PARTS_AT_ONCE = 768, 8192
+_ZSTD = pa.Codec("zstd", 1)
+_SAMPLES, _SAMPLE_BYTES = 32, 1024
 
 
 class _Pickler(pickle.Pickler):
@@ -29,9 +31,24 @@ class _Pickler(pickle.Pickler):
 
 
 def dumps(value: Any) -> memoryview:
+    """Eight bytes with the pickle's size, then the pickle compressed; or zeros, then as it is.
+
+    Codes shrink to under half, in less time than Spark takes over the bytes saved. Floats do not.
+    """
     buffer = io.BytesIO()
+    buffer.write(bytes(8))
     _Pickler(buffer, pickle.HIGHEST_PROTOCOL).dump(value)
-    return buffer.getbuffer()
+    plain = buffer.getbuffer()[8:]
+    starts = range(0, len(plain), max(len(plain) // _SAMPLES, _SAMPLE_BYTES))
+    sample = b"".join(plain[start : start + _SAMPLE_BYTES] for start in starts)
+    if 1.5 * len(_ZSTD.compress(sample)) > len(sample):
+        return buffer.getbuffer()
+    return memoryview(len(plain).to_bytes(8) + _ZSTD.compress(plain))
+
+
+def _loads(data: bytes) -> Any:
+    size, rest = int.from_bytes(data[:8]), memoryview(data)[8:]
+    return pickle.loads(_ZSTD.decompress(rest, size) if size else rest)
 
 
 def write_cells(key: int, place: int, data: memoryview, whole: bool) -> Iterator[pa.RecordBatch]:
@@ -70,7 +87,7 @@ def read_cells(batches: Iterable[pa.RecordBatch]) -> Iterator[Item]:
             counted[item[start]] += stop - start
             if counted[item[start]] == parts[start]:
                 del found[item[start]], counted[item[start]]
-                yield int(key[start]), pickle.loads(b"".join(own[at] for at in sorted(own)))
+                yield int(key[start]), _loads(b"".join(own[at] for at in sorted(own)))
     if found:
         raise RuntimeError("Spark delivered only a part of an item.")
 

@@ -1,7 +1,6 @@
 """The learner's `Dataset` on a DataFrame of (key, cell), with only what Spark Connect also has."""
 
 import gc
-import pickle
 import re
 import sys
 import tempfile
@@ -77,9 +76,8 @@ class SparkDataset(Dataset):
 
     def collect(self, job: str) -> list[Item]:
         with named_job(self.cluster.spark, job):
-            table = self.map(_compressed)._cells().toArrow()
-        items = read_cells(table.to_batches())
-        return [(key, pickle.loads(pa.decompress(*cell, "lz4"))) for key, cell in items]
+            table = self._cells().toArrow()
+        return list(read_cells(table.to_batches()))
 
     def _cells(self, partitions: int | None = None) -> DataFrame:
         if not self.tasks and self.read is read_cells and partitions is None:
@@ -206,10 +204,3 @@ def _freeze(_imported: int) -> None:
     takes longer than a small task. So what is left after a round of imports is set aside."""
     gc.collect()
     gc.freeze()
-
-
-def _compressed(items: Iterator[Item]) -> Iterator[Item]:
-    """Trees shrink to a fifth, which keeps large ones within `spark.driver.maxResultSize`."""
-    for key, value in items:
-        cell = dumps(value)
-        yield key, (pa.compress(cell, "lz4", asbytes=True), len(cell))
