@@ -32,7 +32,8 @@ log = logging.getLogger("id3spark")
 _CELL_BYTES = 48  # a count with its share of the copies that a merge makes
 _SHARD_CELLS = 1 << 18
 _ROWS_AT_ONCE = 1 << 16
-_WORTH_A_PASS = 32 << 20  # bytes of rows beyond its share that cost a task as much as a pass
+# Bytes of rows beyond its share that cost a task as much as a pass, with a depth limit and without.
+_WORTH_A_PASS, _WORTH_A_PASS_TO_THE_END = 32 << 20, 6 << 20
 _WORTH_A_TASK = 1 << 19  # bytes of rows
 _ROOTS_AT_ONCE = 4 << 20  # bytes of rows that a task grows from several roots together
 
@@ -52,11 +53,12 @@ class Grower:
         """An unpruned tree for each plan."""
         growth = Growth(table.layout, plans, _roots(table, plans))
         waiting, depth = [], 0
-        work = float(growth.open.rows.sum())
+        slack = _WORTH_A_PASS if plans[0].settings.max_depth else _WORTH_A_PASS_TO_THE_END
+        share = growth.open.rows.sum() / table.blocks.parallelism + slack / table.layout.row_bytes
         while growth.open.size:
             router = Router.of(growth.tree(), growth.edges)
             nodes = self._measured(table, plans, router, growth.open) if depth else growth.open
-            small = self._small(table, nodes, work, depth)
+            small = self._small(table, nodes, share, depth)
             waiting.append(nodes.take(small))
             growth.open = nodes = nodes.take(~small)
             if nodes.size:
@@ -91,13 +93,13 @@ class Grower:
         sizes = table.blocks.map(partial(_sizes, table.layout, plans, router, nodes))
         return nodes._replace(rows=sizes.reduce(sum, 1, "count the nodes' rows")[0])
 
-    def _small(self, table: Encoded, nodes: Open, work: float, depth: int) -> Bools:
+    def _small(self, table: Encoded, nodes: Open, share: float, depth: int) -> Bools:
         if self.execution.level_by_level:
             return np.zeros(nodes.size, np.bool_)
-        limit, parallelism = float(self.task_rows(table.layout)), table.blocks.parallelism
+        limit = float(self.task_rows(table.layout))
         # A few passes to share the work evenly pay; more, on a lopsided tree, do not.
-        if depth <= 2 * parallelism.bit_length():
-            limit = min(limit, work / parallelism + _WORTH_A_PASS / table.layout.row_bytes)
+        if depth <= 2 * table.blocks.parallelism.bit_length():
+            limit = min(limit, share)
         return nodes.rows <= limit
 
     def _finish(
