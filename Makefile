@@ -9,7 +9,7 @@ EXAMPLE := examples/weather.csv
 DEMO := out/demo
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test test-slow lint dist bench bench-accuracy bench-scale
+.PHONY: help demo test test-slow lint dist bench bench-accuracy bench-scale bench-commands
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-15s %s\n", $$1, $$2}' Makefile
@@ -49,6 +49,10 @@ bench-accuracy: $(VENV)/.bench ## Compare accuracy on the public data sets
 
 bench-scale: $(VENV)/.bench ## Measure how time and memory grow with the table
 	$(WITH_JAVA) $(BIN)/python -m benchmarks.scale
+
+bench-commands: $(VENV)/.bench ## Time every command on CSV files of three sizes, on each engine
+	$(BIN)/python -m benchmarks.commands
+	$(WITH_JAVA) $(BIN)/python -m benchmarks.commands --engine spark
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
