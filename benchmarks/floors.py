@@ -5,13 +5,8 @@ from functools import partial
 
 import pyarrow as pa
 
-from benchmarks.peers import DEPTH
-from benchmarks.speed import timed
+from benchmarks.speed import fit_locally, through_spark, timed
 from benchmarks.tables import table
-from id3spark.core.training import train
-from id3spark.io.source import Source
-from id3spark.io.tables import open_table
-from id3spark.settings import Settings
 from id3spark.spark.crossing import packed
 from id3spark.spark.session import session
 
@@ -22,15 +17,14 @@ def main() -> None:
     def discard(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         return (batch for batch in batches if not len(batch))
 
-    settings = Settings(split="binary", max_depth=DEPTH, exclude=("id",))
     print("| Shape | Crossing to Python, s | Local engine, s |\n| --- | --- | --- |")
     with session() as spark:
         for shape, rows in ROWS.items():
             path = table(shape, rows)
-            frame = spark.read.parquet(path).where("id >= 0").drop("id")
+            frame = through_spark(spark, path)
             sent = frame.select(*packed(frame, frame.columns)[1])
             crossing = timed(sent.mapInArrow(discard, sent.schema).collect)  # type: ignore[arg-type]
-            local = timed(partial(train, open_table(Source(path)), settings))
+            local = timed(partial(fit_locally, path))
             print(f"| {shape} | {crossing.seconds:.1f} | {local.seconds:.1f} |", flush=True)
 
 

@@ -29,6 +29,7 @@ from id3spark.spark.session import session
 OUT = Path("out/bench")
 TEST_ROWS, WARM_ROWS, SMALL_ROWS = 500_000, 100_000, 10_000
 LIKE_MLLIB: dict[str, Any] = {"split": "binary", "maxDepth": peers.DEPTH}
+LOCALLY = Settings(split="binary", max_depth=peers.DEPTH, exclude=("id",))
 _RUNS, _ENOUGH_SECONDS = 3, 25
 
 
@@ -73,6 +74,15 @@ def judge(shape: str) -> Callable[[Any], float]:
     return lambda model: accuracy(getattr(model, "core", model), held_out)
 
 
+def through_spark(spark: SparkSession, path: str) -> DataFrame:
+    """With a filter, so that no learner can go round Spark to the files."""
+    return spark.read.parquet(path).where("id >= 0").drop("id")
+
+
+def fit_locally(path: str) -> Any:
+    return train(open_table(Source(path)), LOCALLY)
+
+
 class OnSpark:
     """Comparisons in one warm session."""
 
@@ -88,8 +98,7 @@ class OnSpark:
             peers.spark_accuracy(pipeline, frame)
 
     def frame(self, shape: str, rows: int, part: str = "train") -> DataFrame:
-        """With a filter, so that no learner can go round Spark to the files."""
-        return self.spark.read.parquet(table(shape, rows, part)).where("id >= 0").drop("id")
+        return through_spark(self.spark, table(shape, rows, part))
 
     def ours(self, shape: str, rows: int, path: bool = False, **params: Any) -> Run:
         data = table(shape, rows) if path else self.frame(shape, rows)
@@ -157,20 +166,15 @@ class OnSpark:
 
 
 def local(rows: int) -> Iterator[Row]:
-    settings = Settings(split="binary", max_depth=peers.DEPTH, exclude=("id",))
     for shape, name, peer, target in (
         ("strings-2", "LightGBM", peers.lightgbm, 2),
         ("floats-2", "LightGBM", peers.lightgbm, 2),
         ("strings", "scikit-learn", peers.scikit_learn, 20),
     ):
-
-        def fit(path: str) -> Any:
-            return train(open_table(Source(path)), settings)
-
-        for learner in (fit, peer):
+        for learner in (fit_locally, peer):
             learner(table(shape, WARM_ROWS))
         path, held_out = table(shape, rows), table(shape, TEST_ROWS, "test")
-        ours = timed(partial(fit, path), judge(shape))
+        ours = timed(partial(fit_locally, path), judge(shape))
         theirs = timed(partial(peer, path), lambda scorer, on=held_out: scorer(on))  # type: ignore[misc]
         yield Row(f"Local engine, {shape}", ours, name, theirs, target)
 

@@ -112,10 +112,9 @@ def describe(table: Table, settings: Settings, stack: ExitStack) -> tuple[Descri
     reader = _Reader(roles, settings, table.spelling)
     batches = table.batches(roles.names)
     if table.quick_to_reread:
-        surveys, chunks = (batches.map(partial(reader.read, [key])) for key in (SURVEY, CHUNK))
+        surveys, chunks = batches.map(reader.surveys), batches.map(reader.chunks)
     else:
-        both = batches.map(partial(reader.read, [SURVEY, CHUNK]))
-        both = stack.enter_context(both.cached(often=False))
+        both = stack.enter_context(batches.map(reader.read).cached(often=False))
         surveys, chunks = both.only(SURVEY), both.only(CHUNK)
     survey = surveys.reduce(Survey.merge, 1, "read the table").get(SURVEY)
     if survey is None or not survey.rows:
@@ -250,20 +249,27 @@ class _Reader:
             return dataclasses.replace(self.spelling or Spelling(), padded=True)
         return self.spelling
 
-    def read(self, keys: Sequence[int], items: Iterator[Item]) -> Iterable[Item]:
+    def read(self, items: Iterator[Item]) -> Iterable[Item]:
         fields, surveys = self.roles.fields, []
         listed = {p: self.roles.forced.get(f.name) == "categorical" for p, f in enumerate(fields)}
         for table in in_tables(items, len(fields)):
             chunk = self._chunk(table)
-            survey = self._survey(chunk, listed if SURVEY in keys else {})
-            if survey.columns and not self.settings.regression:  # before more rows are read
+            survey = self._survey(chunk, listed)
+            if not self.settings.regression:  # at once, before more of the table is read
                 _check_classes(self.roles.label.name, survey.columns[len(fields) - 1])
             surveys.append(dataclasses.replace(survey, skipped=len(table) - survey.rows))
             surveys = [Survey.merge(surveys)] if len(surveys) > 8 else surveys
-            if survey.rows and CHUNK in keys:
+            if survey.rows:
                 yield CHUNK, chunk
-        if surveys and SURVEY in keys:
+        if surveys:
             yield SURVEY, Survey.merge(surveys)
+
+    def surveys(self, items: Iterator[Item]) -> Iterable[Item]:
+        return (item for item in self.read(items) if item[0] == SURVEY)
+
+    def chunks(self, items: Iterator[Item]) -> Iterable[Item]:
+        chunks = map(self._chunk, in_tables(items, len(self.roles.fields)))
+        return ((CHUNK, chunk) for chunk in chunks if len(chunk.columns[-1]))
 
     def relist(self, places: list[int], items: Iterator[Item]) -> Iterable[Item]:
         return ((SURVEY, self._survey(chunk, dict.fromkeys(places, True))) for _, chunk in items)

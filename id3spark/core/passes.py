@@ -55,8 +55,8 @@ class Grower:
         waiting, depth = [], 0
         slack = _WORTH_A_PASS if plans[0].settings.max_depth else _WORTH_A_PASS_TO_THE_END
         share = growth.open.rows.sum() / table.blocks.parallelism + slack / table.layout.row_bytes
+        router = Router.of(top := growth.tree(), growth.edges)
         while growth.open.size:
-            router = Router.of(growth.tree(), growth.edges)
             nodes = self._measured(table, plans, router, growth.open) if depth else growth.open
             small = self._small(table, nodes, share, depth)
             waiting.append(nodes.take(small))
@@ -66,15 +66,16 @@ class Grower:
                 source = _Pass(self, table, plans, router, depth)
                 request = (table.name, plans, nodes.key, nodes.plan)
                 growth.extend(self.checkpoint.splits(request, partial(growth.find, source)))
+                router = Router.of(top := growth.tree(), growth.edges)
                 log.info(
                     f"level {depth}: open nodes {nodes.size:,}, passes {source.jobs}, "
                     f"{source.received:,} bytes of counts, {time.perf_counter() - began:.1f} s"
                 )
                 depth += 1
-        top, nodes = growth.tree(), Open.concat(waiting)
+        nodes = Open.concat(waiting)
         began = time.perf_counter()
         scions, size = [], len(top)
-        for leaves, scion in self._finish(table, plans, Router.of(top, growth.edges), nodes):
+        for leaves, scion in self._finish(table, plans, router, nodes):
             scions.append((leaves, scion))
             check_size(size := size + len(scion), table.layout)
         if sum(len(leaves) for leaves, _ in scions) != nodes.size:

@@ -34,6 +34,7 @@ def dumps(value: Any) -> memoryview:
     """Eight bytes with the pickle's size, then the pickle compressed; or zeros, then as it is.
 
     Codes shrink to under half, in less time than Spark takes over the bytes saved. Floats do not.
+    Trees shrink too, which keeps large ones within `spark.driver.maxResultSize`.
     """
     buffer = io.BytesIO()
     buffer.write(bytes(8))
