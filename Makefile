@@ -29,10 +29,11 @@ test-slow: $(VENV)/.dev ## Run the fault, cluster and install tests, and the Spa
 	$(WITH_JAVA) $(BIN)/pytest -m slow $(PYTEST_ARGS)
 	$(WITH_JAVA) $(BIN)/pytest -m "spark and not slow" --connect $(PYTEST_ARGS)
 
-lint: $(VENV)/.dev ## Check style, formatting and types
+lint: $(VENV)/.dev ## Check style, formatting, types and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 dist: $(VENV)/.dev ## Build the wheel, and the jobs and settings for spark-submit, in dist/
 	rm -rf dist
@@ -55,8 +56,8 @@ bench-commands: $(VENV)/.bench ## Time every command on CSV files of three sizes
 	$(WITH_JAVA) $(BIN)/python -m benchmarks.commands --engine spark
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "id3spark needs Python 3.11 or newer. Name one: make PYTHON=python3.12 $(MAKECMDGOALS)" >&2; exit 1; }
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15))' || \
+		{ echo "id3spark needs Python 3.15 or newer. Name one: make PYTHON=python3.15 $(MAKECMDGOALS)" >&2; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.base: pyproject.toml | $(BIN)/pip

@@ -8,10 +8,10 @@ import pyarrow as pa
 from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.reference import DataSet, accuracy, data_sets
+from id3spark.core.fitting.training import train
 from id3spark.core.table import LocalTable
-from id3spark.core.training import train
 from id3spark.io.source import Source
-from id3spark.io.tables import open_table
+from id3spark.io.tables.opening import open_table
 from id3spark.settings import Settings
 
 OURS = {

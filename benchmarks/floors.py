@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from benchmarks.speed import fit_locally, through_spark, timed
 from benchmarks.tables import table
-from id3spark.spark.crossing import packed
-from id3spark.spark.session import session
+from id3spark.spark.engine.crossing import packed
+from id3spark.spark.session.starting import session
 
 ROWS = {"strings": 5_000_000, "floats": 5_000_000, "mixed": 5_000_000, "wide": 500_000}
 

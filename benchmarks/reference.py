@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from id3spark.core.model import Model
-from id3spark.core.predicting import Predictor
+from id3spark.core.scoring.predicting import Predictor
+from id3spark.core.trees.model import Model
 
 
 @dataclass(frozen=True)

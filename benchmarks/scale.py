@@ -15,7 +15,7 @@ import psutil
 
 from benchmarks.tables import table
 from id3spark import ID3Classifier
-from id3spark.spark.session import session
+from id3spark.spark.session.starting import session
 
 DEPTH_15: dict[str, Any] = {"split": "binary", "maxDepth": 15}
 # Spark's own defaults, with only about 70 MB to cache in.

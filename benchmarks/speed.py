@@ -20,11 +20,11 @@ from benchmarks.reference import accuracy
 from benchmarks.tables import table
 from id3spark import ID3Classifier
 from id3spark.cli.score import score
-from id3spark.core.training import train
+from id3spark.core.fitting.training import train
 from id3spark.io.source import Source
-from id3spark.io.tables import open_table
+from id3spark.io.tables.opening import open_table
 from id3spark.settings import Settings
-from id3spark.spark.session import session
+from id3spark.spark.session.starting import session
 
 OUT = Path("out/bench")
 TEST_ROWS, WARM_ROWS, SMALL_ROWS = 500_000, 100_000, 10_000
@@ -242,7 +242,7 @@ def main() -> None:
     arguments = parser.parse_args()
     shutil.rmtree(OUT, ignore_errors=True)
     OUT.mkdir(parents=True)
-    head = "| Work | Ours, s | Peer | Peer, s | Ratio | Target | Accuracy %, ours / peer |\n"
+    head = "| Work | Ours, s | Peer | Peer, s | Ratio | Destination | Accuracy %, ours / peer |\n"
     head += "| --- " * 7 + "|"
     print(head)
     rows = []

@@ -1,6 +1,7 @@
 """The error that stands for a user's mistake."""
 
 import difflib
+from collections import Counter
 from collections.abc import Iterable
 
 CHANGED_INPUT = (
@@ -18,3 +19,11 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     by_lower = {name.lower(): name for name in known}
     close = difflib.get_close_matches(word.lower(), by_lower, n=1)
     return f" Did you mean {by_lower[close[0]]!r}?" if close else ""
+
+
+def refuse_duplicates(names: Iterable[str], place: str = "The table", advice: str = "") -> None:
+    """Stop if two columns of `place` have one name. `advice` is a further sentence."""
+    for name, count in Counter(names).items():
+        if count > 1:
+            number = "two" if count == 2 else count
+            raise UserError(f"{place} has {number} columns named {name!r}. Rename one.{advice}")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from id3spark.core.model import Model
+from id3spark.core.trees.model import Model
 from id3spark.export.render import render, whole
 from id3spark.io.nested import to_nested
 

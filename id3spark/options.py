@@ -3,11 +3,12 @@
 import dataclasses
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from id3spark.errors import UserError, suggestion
+from id3spark.wording import named
 
 Form = Literal["text", "int", "float", "bool", "list", "weights", "names"]
 
@@ -22,21 +23,22 @@ class Option:
     least: float = -math.inf
     most: float = math.inf
     param: str | None = None  # the Param's name, where it is not the setting's in camelCase
+    classes: bool = False  # whether it applies only where the label has classes
 
     def check(self, name: str, value: Any) -> Any:
         """The value in its stored form. Flags arrive as text, so text is read too."""
         try:
             value = _READERS[self.form](value)
-        except (TypeError, ValueError, AttributeError, OverflowError):
-            raise UserError(f"{flag(name)} takes {_EXPECTED[self.form]}, not {value!r}.") from None
+        except TypeError, ValueError, AttributeError, OverflowError:
+            raise UserError(f"{named(name)} takes {_EXPECTED[self.form]}, not {value!r}.") from None
         if self.choices and value not in self.choices:
             raise UserError(
-                f"{flag(name)} takes one of {', '.join(self.choices)}, not {value!r}."
+                f"{named(name)} takes one of {', '.join(self.choices)}, not {value!r}."
                 + suggestion(value, self.choices)
             )
         if self.form in ("int", "float") and not self.least <= value <= self.most:
             upper = f" and at most {self.most:,}" if self.most < math.inf else ""
-            raise UserError(f"{flag(name)} must be at least {self.least:,}{upper}, not {value}.")
+            raise UserError(f"{named(name)} must be at least {self.least:,}{upper}, not {value}.")
         return value
 
 
@@ -60,12 +62,17 @@ class Options:
             object.__setattr__(self, field.name, checked)
 
     @classmethod
+    def fields(cls, wanted: Callable[[str, Option], bool]) -> list[tuple[str, Any, Any]]:
+        """Some of the settings, in the form that `dataclasses.make_dataclass` takes."""
+        return [
+            (own.name, own.type, dataclasses.field(default=own.default, metadata=own.metadata))
+            for own in dataclasses.fields(cls)
+            if wanted(own.name, own.metadata["option"])
+        ]
+
+    @classmethod
     def declared(cls) -> dict[str, Option]:
         return {field.name: field.metadata["option"] for field in dataclasses.fields(cls)}
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def _text(value: Any) -> str:

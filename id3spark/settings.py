@@ -1,11 +1,12 @@
 """The settings of training: those that decide the model, and those that only decide the cost."""
 
-import dataclasses
+from copy import replace
 from dataclasses import dataclass
 from typing import Any
 
 from id3spark.errors import UserError
-from id3spark.options import Options, flag, option
+from id3spark.options import Options, option
+from id3spark.wording import named
 
 PRESETS: dict[str, dict[str, Any]] = {
     "id3": {"split": "multiway", "criterion": "entropy", "prune": "none", "smoothing": 0.0},
@@ -75,6 +76,7 @@ class Settings(Options):
         "Pessimistic pruning: lower prunes more. Default: 0.25; auto chooses.",
         least=1e-9,
         most=0.5,
+        classes=True,
     )
     alpha: float | None = option(
         None,
@@ -107,12 +109,19 @@ class Settings(Options):
         "Rows of the parent's class mix added to a node's probabilities. "
         "Default: 0 for id3 and forests, else 2.",
         least=0,
+        classes=True,
     )
     class_weights: str | dict[str, float] | None = option(
-        None, "weights", "'balanced', or a weight by class such as yes=3,no=1."
+        None,
+        "weights",
+        "'balanced', or a weight by class such as yes=3,no=1.",
+        classes=True,
     )
     class_priors: str | dict[str, float] | None = option(
-        None, "weights", "The true share of each class such as yes=0.02,no=0.98, or 'balanced'."
+        None,
+        "weights",
+        "The true share of each class such as yes=0.02,no=0.98, or 'balanced'.",
+        classes=True,
     )
     trees: int = option(
         1, "int", "More than one grows a random forest.", least=1, most=10_000, param="numTrees"
@@ -138,13 +147,27 @@ class Settings(Options):
         None, "int", "Report the score of cross-validation with this many folds.", least=2, most=100
     )
     window: int | None = option(
-        None, "int", "Start from this many rows, and add rows that the tree gets wrong.", least=1
+        None,
+        "int",
+        "Start from this many rows, and add rows that the tree gets wrong.",
+        least=1,
+        classes=True,
     )
     window_accuracy: float = option(
-        1.0, "float", "Windowing ends at this training accuracy.", least=0, most=1
+        1.0,
+        "float",
+        "Windowing ends at this training accuracy.",
+        least=0,
+        most=1,
+        classes=True,
     )
     window_rounds: int = option(
-        20, "int", "Windowing ends after this many rounds.", least=1, most=1000
+        20,
+        "int",
+        "Windowing ends after this many rounds.",
+        least=1,
+        most=1000,
+        classes=True,
     )
     display_names: dict[str, dict[str, str]] | None = option(
         None, "names", "Words to show for coded values, such as loan:1=granted,loan:0=refused."
@@ -154,40 +177,57 @@ class Settings(Options):
         super().__post_init__()
         for pair in (("class_weights", "class_priors"), ("holdout", "cross_validate")):
             if all(getattr(self, name) is not None for name in pair):
-                raise UserError(f"Give {flag(pair[0])} or {flag(pair[1])}, not both.")
+                raise UserError(f"Give {named(pair[0])} or {named(pair[1])}, not both.")
         if both := set(self.categorical) & set(self.numeric):
-            raise UserError(f"Column {min(both)!r} is listed in both --categorical and --numeric.")
+            raise UserError(
+                f"Column {min(both)!r} is listed in both {named('categorical')} and "
+                f"{named('numeric')}."
+            )
         if self.alpha is not None and self.prune not in (None, "cost-complexity"):
-            raise UserError(f"--alpha belongs to cost-complexity, not to --prune {self.prune}.")
+            raise UserError(
+                f"{named('alpha')} belongs to cost-complexity, not to {named('prune', self.prune)}."
+            )
         if self.trees > 1:
             self._check_forest()
         elif self.features_per_node is not None:
-            raise UserError("--features-per-node belongs to a forest: add --trees.")
+            raise UserError(
+                f"{named('features_per_node')} belongs to a forest: add {named('trees')}."
+            )
         if self.regression:
             self._check_regression()
         elif self.criterion == "variance":
-            raise UserError("--criterion variance predicts numbers: add --task regression.")
+            raise UserError(
+                f"{named('criterion', 'variance')} predicts numbers: use "
+                f"{named('task', 'regression')}."
+            )
 
     def _check_forest(self) -> None:
         if self.window is not None or self.algorithm == "auto":
-            raise UserError("--window and --algorithm auto grow one tree: leave out --trees.")
+            raise UserError(
+                f"{named('window')} and {named('algorithm', 'auto')} grow one tree: leave out "
+                f"{named('trees')}."
+            )
         if self.prune == "cost-complexity" and self.alpha is None:
-            raise UserError("Cost-complexity pruning of a forest needs --alpha.")
+            raise UserError(f"Cost-complexity pruning of a forest needs {named('alpha')}.")
 
     def _check_regression(self) -> None:
         for name in ("class_weights", "class_priors", "window"):
             if getattr(self, name) is not None:
-                raise UserError(f"{flag(name)} needs classes, so it does not go with regression.")
+                raise UserError(f"{named(name)} needs classes, so it does not go with regression.")
         if self.criterion not in (None, "variance"):
-            raise UserError(f"Regression splits by variance, not by --criterion {self.criterion}.")
+            raise UserError(
+                f"Regression splits by variance, not by {named('criterion', self.criterion)}."
+            )
         if self.prune == "pessimistic":
-            raise UserError("Pessimistic pruning needs classes: use --prune cost-complexity.")
+            raise UserError(
+                f"Pessimistic pruning needs classes: use {named('prune', 'cost-complexity')}."
+            )
 
     @property
     def regression(self) -> bool:
         return self.task == "regression"
 
-    def resolved(self) -> "Settings":
+    def resolved(self) -> Settings:
         """These settings with the preset filled in. What `auto` is left to choose stays None."""
         preset = _UNLESS_SET | PRESETS[self.algorithm] | (_FOREST if self.trees > 1 else {})
         if self.algorithm != "auto":
@@ -199,7 +239,7 @@ class Settings(Options):
         unset: dict[str, Any] = {
             name: value for name, value in preset.items() if getattr(self, name) is None
         }
-        return dataclasses.replace(self, **unset)
+        return replace(self, **unset)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """scikit-learn estimators on the local engine. Nothing here imports pyspark."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import make_dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,49 +14,36 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from id3spark.core.arrays import Floats
-from id3spark.core.matching import match_columns
-from id3spark.core.model import Model
-from id3spark.core.predicting import Prediction, Predictor
+from id3spark.core.fitting.training import train
+from id3spark.core.scoring.matching import match_columns
+from id3spark.core.scoring.predicting import Prediction, Predictor
 from id3spark.core.table import LocalTable
-from id3spark.core.training import train
+from id3spark.core.trees.model import Model
 from id3spark.errors import UserError
 from id3spark.exporting import export
 from id3spark.io.models import load_model, save_model
 from id3spark.settings import Settings
-from id3spark.wording import settings_named
+from id3spark.wording import ESTIMATOR_CLASSES, Interface, using
 
 __all__ = ["ID3Classifier", "ID3Regressor"]
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
+_KEYWORDS = Interface(names={"label": "y", "weight": "sample_weight"}, phrases=ESTIMATOR_CLASSES)
+_GIVEN_OTHERWISE = ("label", "weight", "task")  # by the arguments of `fit`, and by the class
+
+
+def _parameters(classes: bool) -> Any:
+    """A base class whose constructor takes the training settings, with their defaults."""
+    fields = Settings.fields(
+        lambda name, own: name not in _GIVEN_OTHERWISE and own.classes <= classes
+    )
+    return make_dataclass("Parameters", fields, kw_only=True, repr=False, eq=False)
+
+
 class _Tree(BaseEstimator):  # type: ignore[misc]
-    """The parameters are those of `Settings`, with its defaults; a test holds them together."""
+    """What the classifier and the regressor share."""
 
     _task: ClassVar[str]
-
-    features: Sequence[str] | None = None
-    exclude: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    numeric: Sequence[str] = ()
-    null_values: Sequence[str] = ()
-    algorithm: str = "id3"
-    split: str | None = None
-    criterion: str | None = None
-    prune: str | None = None
-    alpha: float | None = None
-    max_depth: int | None = None
-    min_rows_split: float = 0.0
-    min_rows_leaf: float = 0.0
-    min_rows_two_branches: float | None = None
-    min_gain: float = 0.0
-    max_bins: int | None = None
-    trees: int = 1
-    features_per_node: int | None = None
-    seed: int = 0
-    folds: int = 10
-    holdout: float | None = None
-    cross_validate: int | None = None
-    display_names: Mapping[str, Mapping[Any, str]] | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from a pandas, Polars or Arrow table, or an array, whose columns are x0, x1, ..."""
@@ -72,7 +59,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         if sample_weight is not None:
             weight = _unused("weight", table.column_names)
             table = table.append_column(weight, _weights(sample_weight, len(table)))
-        with settings_named(_parameter):
+        with using(_KEYWORDS):
             settings = Settings(label=label, weight=weight, task=self._task, **self.get_params())
             return self._hold(train(LocalTable.of(table), settings), names, named)
 
@@ -86,13 +73,13 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
     ) -> Any:
         """The model in a format of `id3spark show`. `tree` picks one of a forest, from 0."""
         check_is_fitted(self)
-        with settings_named(_parameter):
+        with using(_KEYWORDS):
             return export(self.model_, format, tree, max_depth, dialect)
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the model in the format that Spark's estimators and the commands read."""
         check_is_fitted(self)
-        with settings_named(_parameter):
+        with using(_KEYWORDS):
             save_model(self.model_, os.fspath(path), overwrite=overwrite)
 
     @classmethod
@@ -144,19 +131,10 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class ID3Classifier(ClassifierMixin, _Tree):  # type: ignore[misc]
+class ID3Classifier(ClassifierMixin, _parameters(classes=True), _Tree):  # type: ignore[misc]
     """A decision tree or forest that predicts a class from raw columns, text included."""
 
     _task = "classification"
-
-    confidence: float | None = None
-    smoothing: float | None = None
-    class_weights: str | Mapping[Any, float] | None = None
-    class_priors: str | Mapping[Any, float] | None = None
-    window: int | None = None
-    window_accuracy: float = 1.0
-    window_rounds: int = 20
 
     @property
     def classes_(self) -> np.ndarray:
@@ -172,8 +150,7 @@ class ID3Classifier(ClassifierMixin, _Tree):  # type: ignore[misc]
         return self._prediction(X).outputs
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class ID3Regressor(RegressorMixin, _Tree):  # type: ignore[misc]
+class ID3Regressor(RegressorMixin, _parameters(classes=False), _Tree):  # type: ignore[misc]
     """A decision tree or forest that predicts a number from raw columns, text included."""
 
     _task = "regression"
@@ -202,7 +179,7 @@ def _column(values: Any) -> pa.Array:
         return values
     try:
         return pa.array(values, from_pandas=True)
-    except (pa.ArrowInvalid, pa.ArrowTypeError):  # values of several types
+    except pa.ArrowInvalid, pa.ArrowTypeError:  # values of several types
         return pa.array(pd.Series(values).astype("string"), pa.string())
 
 
@@ -227,7 +204,3 @@ def _unused(name: str, taken: Sequence[str]) -> str:
     while name in taken:
         name += "_"
     return name
-
-
-def _parameter(setting: str) -> str:
-    return {"label": "y", "weight": "sample_weight"}.get(setting, setting)

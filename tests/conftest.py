@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from id3spark.wording import COMMAND_LINE, KEYWORDS, using
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -53,3 +55,12 @@ def reference_data():
         pytest.skip("ID3SPARK_REFERENCE_DATA does not name the folder of the public data sets")
     assert (Path(folder) / "reference.json").exists(), f"no reference data in {folder}"
     return Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def flags_in_messages(request):
+    """Below the interfaces, tests expect messages as a command prints them."""
+    parts = request.path.relative_to(Path(__file__).parent).parts
+    inner = parts[0] in ("core", "io", "export") or parts[:2] == ("spark", "reading")
+    with using(COMMAND_LINE if inner else KEYWORDS):
+        yield

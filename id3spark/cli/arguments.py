@@ -5,12 +5,13 @@ import inspect
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from id3spark import __version__
 from id3spark.cli.command import COMMANDS, Command, Given
 from id3spark.cli.config import overridden, read_config
 from id3spark.errors import UserError, suggestion
 from id3spark.io.source import Source
-from id3spark.options import Option, flag
+from id3spark.options import Option
+from id3spark.version import __version__
+from id3spark.wording import COMMAND_LINE, named, using
 
 _PLACEHOLDERS = {"int": "N", "float": "X", "list": "A,B", "weights": "A=X", "names": "COL:A=WORD"}
 
@@ -20,13 +21,15 @@ class _Parser(argparse.ArgumentParser):
         raise UserError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
 
 
+@using(COMMAND_LINE)
 def parse(arguments: Sequence[str]) -> tuple[Command, Given]:
+    """The command that the arguments name, and its checked settings."""
     name = _command_name(arguments)
     command = Command.named(name)
     space, unknown = _parser(name, command).parse_known_args(arguments[1:])
     if unknown:
         word = unknown[0].split("=")[0]
-        close = suggestion(word, map(flag, command.declared))
+        close = suggestion(word, map(named, command.declared))
         raise UserError(f"{name} does not take {word}.{close or f' See `id3spark {name} --help`.'}")
     values = vars(space)
     if (config := values.pop("config", None)) is not None:
@@ -34,7 +37,7 @@ def parse(arguments: Sequence[str]) -> tuple[Command, Given]:
     stated = {key for key, value in values.items() if value != ""}
     if stated & {"table", "input_format"}:  # a catalog's table, or a source without a path
         stated.add("input")
-    if absent := [flag(key) for key in command.required if key not in stated]:
+    if absent := [named(key) for key in command.required if key not in stated]:
         raise UserError(f"{name} needs {' and '.join(absent)}.")
     given = Given(values)
     for group in command.groups:
@@ -63,7 +66,7 @@ def _command_name(arguments: Sequence[str]) -> str:
 
 def _parser(name: str, command: Command) -> argparse.ArgumentParser:
     needed = [key.upper() for key in command.positional]
-    needed += [f"{flag(key)} {key.upper()}" for key in command.required]
+    needed += [f"{named(key)} {key.upper()}" for key in command.required]
     parser = _Parser(
         prog=f"id3spark {name}",
         usage=" ".join(["%(prog)s", *needed, "[flags]"]),
@@ -85,7 +88,7 @@ def _parser(name: str, command: Command) -> argparse.ArgumentParser:
             if key in command.positional:
                 section.add_argument(key, metavar=key.upper(), help=text)
             else:
-                section.add_argument(flag(key), help=text, **_shape(key, option))
+                section.add_argument(named(key), help=text, **_shape(key, option))
     return parser
 
 

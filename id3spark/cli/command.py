@@ -1,7 +1,7 @@
 """How a command is declared.
 
 A command is a module named in `COMMANDS`, with a `COMMAND`. Its flags and TOML keys are the fields
-of its groups of `Options`. The module imports NumPy, Arrow and Spark only inside `run`, because
+of its groups of `Options`. The module imports NumPy, Arrow and Spark lazily, because
 `--help` and the check of a settings file load it.
 """
 
@@ -9,7 +9,7 @@ import importlib
 import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from id3spark.options import Option, Options, option
 
@@ -22,8 +22,6 @@ COMMANDS = {
     "diff": "Compare two models.",
 }
 MISTAKE, LOW_SCORE, TOO_MANY_UNSEEN = 2, 4, 3  # exit statuses
-
-Group = TypeVar("Group", bound=Options)
 
 
 class LimitError(Exception):
@@ -53,7 +51,7 @@ class Given:
 
     values: Mapping[str, Any]
 
-    def __getitem__(self, group: type[Group]) -> Group:
+    def __getitem__[Group: Options](self, group: type[Group]) -> Group:
         return group(**{name: self.values.get(name) for name in group.declared()})
 
 
@@ -71,7 +69,7 @@ class Command:
     positional: tuple[str, ...] = ()  # given in this order without a flag, and required
 
     @staticmethod
-    def named(name: str) -> "Command":
+    def named(name: str) -> Command:
         return importlib.import_module(f"id3spark.cli.{name}").COMMAND
 
     @property

@@ -7,6 +7,7 @@ from typing import Any
 from id3spark.cli.command import COMMANDS, Command
 from id3spark.errors import UserError, suggestion
 from id3spark.io.source import Source
+from id3spark.wording import KEYWORDS, using
 
 # Setting one of a pair takes back the other.
 _RIVALS = (
@@ -29,7 +30,8 @@ def read_config(path: str, name: str) -> dict[str, Any]:
         sections[other] = _keyed(section, f"[{other}] of {path}", set(known[other]), set())
     values = overridden(shared, sections.get(name, {}))
     try:
-        return {key: o.check(key, values[key]) for key, o in known[name].items() if key in values}
+        with using(KEYWORDS):
+            return {k: o.check(k, values[k]) for k, o in known[name].items() if k in values}
     except UserError as error:
         raise UserError(f"In {path}: {error}") from None
 

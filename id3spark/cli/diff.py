@@ -2,16 +2,18 @@
 
 import logging
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from id3spark.cli.command import Command, Given, Printing
-from id3spark.cli.engine import Engine, Input, Runtime
+from id3spark.cli.engine import Engine, Runtime
 from id3spark.errors import UserError
 from id3spark.io.source import Source
 from id3spark.options import Options, option
-
-if TYPE_CHECKING:
-    from id3spark.core.model import Model
+lazy from id3spark.core.inspection.diff import Changes
+lazy from id3spark.core.inspection.evaluate import Evaluator
+lazy from id3spark.core.table import Table
+lazy from id3spark.core.trees.model import Model
+lazy from id3spark.export.diff import compare, diff_lines
 
 log = logging.getLogger("id3spark")
 
@@ -30,8 +32,6 @@ class Comparison(Options):
 
 
 def _run(given: Given) -> None:
-    from id3spark.export.diff import compare, diff_lines
-
     asked, source = given[Comparison], given[Source]
     with Runtime(given[Engine]) as runtime:
         before, after = runtime.load_nearby(asked.model_a), runtime.load_nearby(asked.model_b)
@@ -42,18 +42,15 @@ def _run(given: Given) -> None:
 
 
 def _on_table(
-    runtime: Runtime, opened: Input, before: "Model", after: "Model", asked: Comparison
+    runtime: Runtime, table: Table, before: Model, after: Model, asked: Comparison
 ) -> dict[str, Any]:
-    from id3spark.core.assessing import Assessor
-    from id3spark.core.changes import Changes
-
-    table, header = opened.table, opened.header
+    header = table.header
     changes = Changes.of(before, after, table, header, asked.null_values)
     report = changes.report(table, runtime.send(changes))
     for side, model in (("a", before), ("b", after)):
         try:
-            assessor = Assessor.of(model, table, header, asked.label, None, asked.null_values)
-            report[side] = assessor.report(table, runtime.send(assessor))
+            evaluator = Evaluator.of(model, table, header, asked.label, None, asked.null_values)
+            report[side] = evaluator.report(table, runtime.send(evaluator))
         except UserError as error:  # the features were read above, so it is about the label
             if asked.label is not None:
                 raise

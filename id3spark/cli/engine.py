@@ -2,22 +2,25 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from copy import replace
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
+
+lazy from pyspark.sql import SparkSession
 
 from id3spark.errors import UserError
 from id3spark.io.files import local_path
 from id3spark.io.source import Source, key_values
 from id3spark.options import Options, option
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
-
-    from id3spark.core.model import Model
-    from id3spark.core.table import Table
-
-Sent = TypeVar("Sent")
+from id3spark.wording import named
+lazy from id3spark.core.table import Table
+lazy from id3spark.core.trees.model import Model
+lazy from id3spark.io.models import load_model
+lazy from id3spark.io.tables.opening import open_table
+lazy from id3spark.spark.reading.opening import open_frame
+lazy from id3spark.spark.session.broadcast import Broadcast
+lazy from id3spark.spark.session.starting import session
 
 
 @dataclass(frozen=True)
@@ -40,20 +43,12 @@ class Engine(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.master and self.remote:
-            raise UserError("Give --master or --remote, not both.")
+            raise UserError(f"Give {named('master')} or {named('remote')}, not both.")
         if self.engine == "local" and (self.master or self.remote):
-            raise UserError(f"{'--master' if self.master else '--remote'} needs --engine spark.")
+            cluster = named("master" if self.master else "remote")
+            raise UserError(f"{cluster} needs {named('engine', 'spark')}.")
         if self.spark_conf and "=" not in self.spark_conf[0]:
-            raise UserError(f"--spark-conf takes KEY=VALUE, not {self.spark_conf[0]!r}.")
-
-
-@dataclass(frozen=True)
-class Input:
-    """An opened table. Without a `header`, only the positions of its columns mean anything."""
-
-    table: "Table"
-    files: tuple[str, ...]
-    header: bool
+            raise UserError(f"{named('spark_conf')} takes KEY=VALUE, not {self.spark_conf[0]!r}.")
 
 
 class Runtime:
@@ -63,53 +58,38 @@ class Runtime:
         self.engine = engine
         self._stack = ExitStack()
 
-    def __enter__(self) -> "Runtime":
+    def __enter__(self) -> Runtime:
         return self
 
     def __exit__(self, *error: Any) -> None:
         self._stack.__exit__(*error)
 
     @cached_property
-    def spark(self) -> "SparkSession | None":
+    def spark(self) -> SparkSession | None:
         """The session, or None on the local engine. It also says which file system a path is on."""
         if self.engine.engine == "local":
             return None
-        from id3spark.spark.session import session
-
         engine = self.engine
         return self._stack.enter_context(
             session(engine.master, engine.remote, key_values(engine.spark_conf), engine.verbose)
         )
 
-    def open(self, source: Source, scratch: str | None = None) -> Input:
+    def open(self, source: Source, scratch: str | None = None) -> Table:
+        """The table that `source` names, on this engine."""
         if self.spark is None:
-            from id3spark.io.tables import open_table
+            return open_table(source)
+        return replace(open_frame(self.spark, source), scratch=scratch)
 
-            table = open_table(source)
-            return Input(table, table.files, table.header)
-        from id3spark.spark.reading import open_frame
-        from id3spark.spark.table import FrameTable
-
-        opened = open_frame(self.spark, source)
-        frame = FrameTable(opened.frame, opened.spelling, opened.pieces, scratch)
-        return Input(frame, opened.files, opened.header)
-
-    def send(self, value: Sent) -> Callable[[], Sent]:
+    def send[Sent](self, value: Sent) -> Callable[[], Sent]:
         """A function that gives the value in a task. A large value travels once."""
         if self.spark is None:
             return lambda: value
-        from id3spark.spark.parcels import Parcel
+        return Broadcast.of(value, self.spark).open
 
-        return Parcel.of(value, self.spark).open
-
-    def load(self, path: str) -> "Model":
+    def load(self, path: str) -> Model:
         """A model, from where this engine would have saved it."""
-        from id3spark.io.models import load_model
-
         return load_model(path, self.spark)
 
-    def load_nearby(self, path: str) -> "Model":
+    def load_nearby(self, path: str) -> Model:
         """A model, for a command that may need no Spark: only a URI starts it."""
-        from id3spark.io.models import load_model
-
         return load_model(path, self.spark if local_path(path) is None else None)

@@ -6,6 +6,9 @@ from id3spark.cli.command import Command, Given, Printing
 from id3spark.cli.engine import Engine, Runtime
 from id3spark.io.source import Source
 from id3spark.options import Options, option
+lazy from id3spark.cli.summaries import evaluation_text
+lazy from id3spark.core.inspection.evaluate import Evaluator
+lazy from id3spark.io.models import model_hash
 
 
 @dataclass(frozen=True)
@@ -23,17 +26,13 @@ class Evaluation(Options):
 
 
 def _run(given: Given) -> None:
-    from id3spark.cli.summaries import evaluation_text
-    from id3spark.core.assessing import Assessor
-    from id3spark.io.models import model_hash
-
     asked = given[Evaluation]
     with Runtime(given[Engine]) as runtime:
-        opened, model = runtime.open(given[Source]), runtime.load(asked.model)
-        assessor = Assessor.of(
-            model, opened.table, opened.header, asked.label, asked.weight, asked.null_values
+        table, model = runtime.open(given[Source]), runtime.load(asked.model)
+        evaluator = Evaluator.of(
+            model, table, table.header, asked.label, asked.weight, asked.null_values
         )
-        report = assessor.report(opened.table, runtime.send(assessor))
+        report = evaluator.report(table, runtime.send(evaluator))
     report["model_hash"] = model_hash(model)
     given[Printing].print(report, evaluation_text(model, report))
 

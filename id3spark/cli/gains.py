@@ -1,12 +1,15 @@
 """`id3spark gains`: the calculation behind one node's split."""
 
-from dataclasses import dataclass, field, make_dataclass
+from dataclasses import dataclass, make_dataclass
 
 from id3spark.cli.command import Command, Given, Printing
 from id3spark.cli.engine import Engine, Runtime
 from id3spark.io.source import Source
 from id3spark.options import Options, option
 from id3spark.settings import Settings
+lazy from id3spark.core.inspection.gains import gains
+lazy from id3spark.export.conditions import Words
+lazy from id3spark.export.gains import gains_lines, gains_report
 
 _OF_TRAINING = (
     *("label", "weight", "features", "exclude", "categorical", "numeric", "null_values", "task"),
@@ -14,11 +17,7 @@ _OF_TRAINING = (
 )
 Columns = make_dataclass(
     "Columns",
-    [
-        (name, object, field(default=own.default, metadata=own.metadata))
-        for name, own in Settings.__dataclass_fields__.items()
-        if name in _OF_TRAINING
-    ],
+    Settings.fields(lambda name, _: name in _OF_TRAINING),
     bases=(Options,),
     namespace={"__doc__": "The columns, as training takes them."},
     frozen=True,
@@ -45,13 +44,9 @@ class Node(Options):
 
 
 def _run(given: Given) -> None:
-    from id3spark.core.gains import gains
-    from id3spark.export.conditions import Words
-    from id3spark.export.gains import gains_lines, gains_report
-
     node, settings = given[Node], given[Settings]
     with Runtime(given[Engine]) as runtime:
-        found = gains(runtime.open(given[Source]).table, settings, node.conditions)
+        found = gains(runtime.open(given[Source]), settings, node.conditions)
     report = gains_report(found, Words(settings.display_names), node.conditions)
     given[Printing].print(report, gains_lines(report))
 

@@ -14,6 +14,7 @@ from id3spark.cli.command import MISTAKE, LimitError
 from id3spark.cli.engine import Engine
 from id3spark.cli.startup import start_sooner
 from id3spark.errors import UserError
+from id3spark.wording import COMMAND_LINE, using
 
 _SIGNALLED = 128  # a shell reports death by a signal as this plus its number
 
@@ -22,6 +23,7 @@ class _Terminated(KeyboardInterrupt):
     """SIGTERM. Whatever cleans up after an interrupt cleans up after this."""
 
 
+@using(COMMAND_LINE)
 def main(arguments: Sequence[str] | None = None) -> int:
     """Without `arguments`, the process is the command's own, and they are its command line."""
     if arguments is None:

@@ -2,18 +2,22 @@
 
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from id3spark.cli.command import Command, Given
-from id3spark.cli.engine import Engine, Input, Runtime
+from id3spark.cli.engine import Engine, Runtime
 from id3spark.errors import UserError
 from id3spark.io.source import Source
 from id3spark.options import Options, option
-
-if TYPE_CHECKING:
-    from id3spark.core.model import Model
+lazy from id3spark.core.inspection.evaluate import Evaluator
+lazy from id3spark.core.table import Table
+lazy from id3spark.core.trees.model import Model
+lazy from id3spark.exporting import export
+lazy from id3spark.io.files import local_path
+lazy from id3spark.io.storage.publishing import Destination
 
 _FORMATS = ("text", "rules", "json", "dict", "dot", "svg", "png", "html", "sql", "pmml")
 
@@ -50,9 +54,6 @@ class Showing(Options):
 
 
 def _run(given: Given) -> None:
-    from id3spark.io.files import local_path
-    from id3spark.io.publishing import Target
-
     asked, source = given[Showing], given[Source]
     has_table = bool(source.input or source.table or source.input_format)
     if has_table and asked.chosen_format != "html":
@@ -60,32 +61,30 @@ def _run(given: Given) -> None:
     if asked.chosen_format == "png" and asked.output is None and sys.stdout.isatty():
         raise UserError("A terminal cannot show --format png: add --output FILE.")
     with Runtime(given[Engine]) as runtime:
-        model, target = runtime.load_nearby(asked.model), None
-        opened = runtime.open(source) if has_table else None
+        model, destination = runtime.load_nearby(asked.model), None
+        table = runtime.open(source) if has_table else None
         if asked.output is not None:
             spark = runtime.spark if local_path(asked.output) is None else None
-            target = Target(asked.output, "an export", asked.overwrite, spark)
-            target.check({"the model": [asked.model], "the input": opened.files if opened else ()})
-        evaluation = _evaluation(runtime, model, opened, asked) if opened else None
+            destination = Destination(asked.output, "an export", asked.overwrite, spark)
+            destination.check(
+                {"the model": [asked.model], "the input": table.files if table else ()}
+            )
+        evaluation = _evaluation(runtime, model, table, asked) if table else None
         content = _content(model, asked, evaluation)
-        if target is not None:
-            target.write(content if isinstance(content, bytes) else content.encode())
+        if destination is not None:
+            destination.write(content if isinstance(content, bytes) else content.encode())
         elif isinstance(content, bytes):
             sys.stdout.buffer.write(content)
         else:
             sys.stdout.write(content)
 
 
-def _evaluation(runtime: Runtime, model: "Model", opened: Input, asked: Showing) -> dict[str, Any]:
-    from id3spark.core.assessing import Assessor
-
-    assessor = Assessor.of(model, opened.table, opened.header, asked.label)
-    return assessor.report(opened.table, runtime.send(assessor))
+def _evaluation(runtime: Runtime, model: Model, table: Table, asked: Showing) -> dict[str, Any]:
+    evaluator = Evaluator.of(model, table, table.header, asked.label)
+    return evaluator.report(table, runtime.send(evaluator))
 
 
-def _content(model: "Model", asked: Showing, evaluation: dict[str, Any] | None) -> str | bytes:
-    from id3spark.exporting import export
-
+def _content(model: Model, asked: Showing, evaluation: dict[str, Any] | None) -> str | bytes:
     if asked.display_names is not None and asked.chosen_format != "json":
         model = replace(
             model, settings=replace(model.settings, display_names=dict(asked.display_names))

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from id3spark.core.model import Model
+from id3spark.core.trees.model import Model
 from id3spark.export.conditions import Words, value_text
 from id3spark.export.grid import grid
 from id3spark.export.text import facts
 from id3spark.export.view import View, amount, counted
-from id3spark.io.manifest import model_hash
+from id3spark.io.models.manifest import model_hash
 
 _LISTED = 10  # columns
 _MOST_CLASSES = 30  # in the printed confusion matrix
@@ -34,7 +34,7 @@ def training_data(model: Model, path: str | None) -> dict[str, Any]:
         "trees": len(model.trees),
         "nodes": sum(map(len, model.trees)),
         "leaves": sum(len(tree.leaves) for tree in model.trees),
-        "depth": max(len(tree.levels) for tree in model.trees) - 1,
+        "depth": model.depth,
         "importance": model.importance,
         **model.training,
     }

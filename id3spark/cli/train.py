@@ -1,17 +1,18 @@
 """`id3spark train`."""
 
-import dataclasses
+from copy import replace
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from id3spark.cli.command import LOW_SCORE, Command, Given, LimitError, Printing
 from id3spark.cli.engine import Engine, Runtime
 from id3spark.io.source import Source
 from id3spark.options import Options, option
 from id3spark.settings import Execution, Settings
-
-if TYPE_CHECKING:
-    from id3spark.core.model import Model
+lazy from id3spark.cli.summaries import training_data, training_text
+lazy from id3spark.core.fitting.training import train
+lazy from id3spark.core.trees.model import Model
+lazy from id3spark.io.models import ModelDestination
+lazy from id3spark.io.storage.checkpoints import CheckpointStore
 
 _FOLDS = 5  # for --min-score: unlike a holdout, cross-validation leaves the model as it is
 
@@ -35,24 +36,18 @@ class Saving(Options):
 
 
 def _run(given: Given) -> None:
-    from id3spark.cli.summaries import training_data, training_text
-    from id3spark.io.checkpoints import CheckpointStore
-    from id3spark.io.models import ModelTarget
-
     saving, execution = given[Saving], given[Execution]
     with Runtime(given[Engine]) as runtime:
-        target = ModelTarget(saving.model, saving.overwrite, runtime.spark)
+        destination = ModelDestination(saving.model, saving.overwrite, runtime.spark)
         checkpoint = execution.checkpoint
-        target.check({"the checkpoint": [checkpoint] if checkpoint else []})
-        opened = runtime.open(given[Source], execution.scratch)
-        target.keep_apart({"the input": opened.files})
+        destination.check({"the checkpoint": [checkpoint] if checkpoint else []})
+        table = runtime.open(given[Source], execution.scratch)
+        destination.keep_apart({"the input": table.files})
         store = CheckpointStore(checkpoint, runtime.spark) if checkpoint else None
 
-        from id3spark.core.training import train  # loads numba, which no refusal need wait for
-
-        model = train(opened.table, _validated(given[Settings], saving), execution, store)
+        model = train(table, _validated(given[Settings], saving), execution, store)
         if not (shortfall := _shortfall(model, saving.min_score)):
-            target.save(model)
+            destination.save(model)
         if store:  # also after a low score: the next run will have other data or settings
             store.clear()
     path = None if shortfall else saving.model
@@ -66,10 +61,10 @@ def _run(given: Given) -> None:
 def _validated(settings: Settings, saving: Saving) -> Settings:
     if saving.min_score is None or settings.holdout or settings.cross_validate:
         return settings
-    return settings if settings.trees > 1 else dataclasses.replace(settings, cross_validate=_FOLDS)
+    return settings if settings.trees > 1 else replace(settings, cross_validate=_FOLDS)
 
 
-def _shortfall(model: "Model", least: float | None) -> str | None:
+def _shortfall(model: Model, least: float | None) -> str | None:
     if least is None:
         return None
     report = model.training.get("validation") or model.training.get("out_of_bag") or {}

@@ -65,11 +65,11 @@ class Ragged:
     items: Ints
 
     @staticmethod
-    def empty(lists: int) -> "Ragged":
+    def empty(lists: int) -> Ragged:
         return Ragged(np.zeros(lists + 1, np.int64), np.zeros(0, np.int32))
 
     @staticmethod
-    def concat(parts: Sequence["Ragged"]) -> "Ragged":
+    def concat(parts: Sequence[Ragged]) -> Ragged:
         sizes = np.concatenate([part.sizes for part in parts])
         return Ragged(offsets(sizes), np.concatenate([part.items for part in parts]))
 
@@ -80,7 +80,7 @@ class Ragged:
     def __getitem__(self, index: int) -> Ints:
         return self.items[self.starts[index] : self.starts[index + 1]]
 
-    def take(self, lists: Ints) -> "Ragged":
+    def take(self, lists: Ints) -> Ragged:
         starts = self.starts[lists]
         sizes = self.starts[lists + 1] - starts
         return Ragged(offsets(sizes), self.items[spans(starts, sizes)])

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,23 +22,23 @@ class Dataset(ABC):
         """How many tasks can run at once."""
 
     @abstractmethod
-    def map(self, task: Task) -> "Dataset":
+    def map(self, task: Task) -> Dataset:
         """Run a task on each partition."""
 
     @abstractmethod
-    def only(self, key: int) -> "Dataset":
+    def only(self, key: int) -> Dataset:
         """The items with this key."""
 
     @abstractmethod
-    def shuffle(self, partitions: int) -> "Dataset":
+    def shuffle(self, partitions: int) -> Dataset:
         """Move each item to the partition that its key, below `partitions`, names."""
 
     @abstractmethod
-    def coalesce(self, partitions: int) -> "Dataset":
+    def coalesce(self, partitions: int) -> Dataset:
         """Join partitions until there are at most this many."""
 
     @abstractmethod
-    def cached(self, often: bool = True) -> AbstractContextManager["Dataset"]:
+    def cached(self, often: bool = True) -> AbstractContextManager[Dataset]:
         """The same items, computed once, to be read `often` or not, until the context ends."""
 
     @abstractmethod
@@ -107,11 +108,15 @@ class LocalDataset(Dataset):
         return [item for items in self._run() for item in items]
 
     def _run(self) -> list[list[Item]]:
+        context = copy_context()  # holds the interface that messages are worded for
+
+        def run(partition: Partition) -> list[Item]:
+            return context.copy().run(lambda: list(partition()))
+
         with ThreadPoolExecutor(self.parallelism) as pool:
-            return list(pool.map(lambda partition: list(partition()), self.partitions))
+            return list(pool.map(run, self.partitions))
 
 
 def local_threads() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The number of cores that this process may use."""
+    return os.process_cpu_count() or 1

@@ -6,8 +6,8 @@ from typing import Protocol
 
 import pyarrow as pa
 
+from id3spark.core.columns.spelling import Spelling
 from id3spark.core.dataset import Dataset, LocalDataset, Partition, local_threads
-from id3spark.core.spelling import Spelling
 
 # A part of a table that can read itself, in this process or in a Spark task, so it must pickle.
 # It gives the named columns in that order. Any text column may come dictionary-encoded.
@@ -21,6 +21,14 @@ class Table(Protocol):
     @property
     def spelling(self) -> Spelling | None:
         """How a text file writes its values. None where the source has types of its own."""
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """The files that it is read from, if any."""
+
+    @property
+    def header(self) -> bool:
+        """If False, the columns are c1, c2, ... and only their positions mean anything."""
 
     @property
     def quick_to_reread(self) -> bool:
@@ -37,10 +45,12 @@ class LocalTable:
     schema: pa.Schema
     pieces: Sequence[Piece]
     spelling: Spelling | None = None
+    files: tuple[str, ...] = ()
+    header: bool = True
     quick_to_reread = False
 
     @staticmethod
-    def of(table: pa.Table, spelling: Spelling | None = None) -> "LocalTable":
+    def of(table: pa.Table, spelling: Spelling | None = None) -> LocalTable:
         def piece(part: pa.Table) -> Piece:
             return lambda columns: part.select(columns).to_batches()
 

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from id3spark.core.arrays import Floats, Ints, offsets
-from id3spark.core.columns import MISSING, Column
-from id3spark.core.model import Model
-from id3spark.core.tree import Tree
-from id3spark.core.values import TIMES, Categories, as_numbers
+from id3spark.core.columns.column import MISSING, Column
+from id3spark.core.columns.values import TIMES, Categories, as_numbers
+from id3spark.core.trees.model import Model
+from id3spark.core.trees.tree import Tree
 
 MISSING_WORD = "<missing>"
 ALWAYS = "(always)"  # the rule of a root
@@ -38,7 +38,7 @@ class Condition(NamedTuple):
     missing: bool = False
 
     @staticmethod
-    def of(column: Column, threshold: float, second: bool, codes: Sequence[int]) -> "Condition":
+    def of(column: Column, threshold: float, second: bool, codes: Sequence[int]) -> Condition:
         """The branch with these `Tree.codes`, which may be the `second` of a numeric split."""
         missing = MISSING in codes
         if not column.numeric:
@@ -59,7 +59,7 @@ class Branches(NamedTuple):
     places: Ints  # -1 for the root
 
     @staticmethod
-    def of(model: Model, tree: Tree, nodes: int | None = None) -> "Branches":
+    def of(model: Model, tree: Tree, nodes: int | None = None) -> Branches:
         """Of all nodes, or of the first `nodes`."""
         below = np.arange(1, len(tree) if nodes is None else nodes)
         parent = tree.parent[below]

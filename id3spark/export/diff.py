@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from id3spark.core.arrays import Ints
-from id3spark.core.model import Model
-from id3spark.core.tree import LEAF
+from id3spark.core.trees.model import Model
+from id3spark.core.trees.tree import LEAF
 from id3spark.export.conditions import Rules, Words, number_text, value_text
 from id3spark.export.grid import grid
 from id3spark.export.text import score_text
 from id3spark.export.view import View, counted
-from id3spark.options import flag
+from id3spark.wording import named
 
 Report = dict[str, Any]
 
@@ -35,7 +35,9 @@ def compare(before: Model, after: Model, limit: int) -> Report:
         places += _first_differences(*pair, _PLACES - len(places))
     old_rules, new_rules = (np.concatenate([tree.rules for tree in trees]) for trees in (old, new))
     return {
-        "same": not places and len(old) == len(new) and all(map(_same_counts, old, new)),
+        "same": not places
+        and len(old) == len(new)
+        and all(map(_same_counts, old, new, strict=True)),
         "a": _summary(before),
         "b": _summary(after),
         "settings": {
@@ -55,7 +57,7 @@ def diff_lines(report: Report) -> list[str]:
     lines = [_summary_text(side, report[side]) for side in "ab"]
     for name, pair in report["settings"].items():
         a, b = (json.dumps(value, ensure_ascii=False) for value in pair)
-        lines.append(f"{flag(name)}: {a} in A, {b} in B")
+        lines.append(f"{named(name)}: {a} in A, {b} in B")
     if report["same"]:
         lines += ["", "The trees are the same."]
     elif not report["first_differences"] and report["a"]["trees"] == report["b"]["trees"]:
@@ -160,7 +162,7 @@ def _summary(model: Model) -> Report:
         "classes": dict(zip(model.label.values, View(model).classes, strict=True)),
         "trees": len(model.trees),
         "leaves": sum(len(tree.leaves) for tree in model.trees),
-        "depth": max(len(tree.levels) for tree in model.trees) - 1,
+        "depth": model.depth,
         "rows": model.training["rows"],
     }
 
@@ -177,7 +179,7 @@ def _summary_text(side: str, model: Report) -> str:
 def _rule_lines(sign: str, absent: Report) -> list[str]:
     lines = [f"{sign} {r['rule']}  [{counted(r['rows'], 'row')}]" for r in absent["rules"]]
     if more := absent["count"] - len(lines):
-        lines.append(f"{sign} and {more:,} more; raise --limit to list them")
+        lines.append(f"{sign} and {more:,} more; raise {named('limit')} to list them")
     return lines
 
 

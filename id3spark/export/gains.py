@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from id3spark.core.gains import Gains
-from id3spark.core.impurity import impurities, split_information
-from id3spark.core.probabilities import TIE
+from id3spark.core.inspection.gains import Gains
+from id3spark.core.inspection.impurity import impurities, split_information
+from id3spark.core.trees.probabilities import TIE
 from id3spark.export.conditions import Condition, Words, threshold_text, value_text
 from id3spark.export.grid import grid
 from id3spark.export.view import amount, counted, rounder
+from id3spark.wording import named
 
 Report = dict[str, Any]
 
@@ -130,7 +131,7 @@ def _branch_lines(feature: Report, classes: list[str]) -> list[str]:
     ]
     lines = grid([[value_text(feature["name"]), "rows", *headings], *rows])
     if more := len(feature["branches"]) - len(branches):
-        lines.append(f"  and {more:,} more values, which --json lists")
+        lines.append(f"  and {more:,} more values, which {named('json')} lists")
     return lines
 
 

@@ -10,7 +10,7 @@ def grid(rows: Sequence[Sequence[str]]) -> list[str]:
     lines = []
     for row in rows:
         gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
-        cells = [row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])]
+        cells = [row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:], strict=True)]
         lines.append("  ".join(cells).rstrip())
     return lines
 

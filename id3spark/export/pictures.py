@@ -1,19 +1,20 @@
 """A tree as a Graphviz graph, drawn as SVG or PNG; and what a notebook shows of a model."""
 
 import colorsys
-import dataclasses
 import html
 import shutil
 import subprocess
+from copy import replace
 from textwrap import TextWrapper
 
 import numpy as np
 
 from id3spark.core.arrays import Ints
-from id3spark.core.model import Model
+from id3spark.core.trees.model import Model
 from id3spark.errors import UserError
 from id3spark.export import text
 from id3spark.export.view import View, check_length, counted, subtree_sizes
+from id3spark.wording import named
 
 MAX_DRAWN = 5000  # nodes that Graphviz is asked to lay out
 _FITTING, _FITTING_BRANCHES = 80, 40  # what a picture holds unless a depth is given
@@ -59,13 +60,13 @@ def draw(view: View, format: str) -> bytes:
     """`format` is svg or png."""
     if (program := shutil.which("dot")) is None:
         raise UserError(
-            f"--format {format} needs Graphviz: run `apt install graphviz` or "
-            "`brew install graphviz`, or use --format html."
+            f"{named('format', format)} needs Graphviz: run `apt install graphviz` or "
+            f"`brew install graphviz`, or use {named('format', 'html')}."
         )
     if view.max_depth is not None and view.size > MAX_DRAWN:
         raise UserError(
             f"The picture would have {view.size:,} nodes; the limit is {MAX_DRAWN:,}. "
-            "Lower --max-depth, or use --format html."
+            f"Lower {named('max_depth')}, or use {named('format', 'html')}."
         )
     flags = [f"-T{format}", *(["-Gdpi=144", "-Gsize=56,56"] if format == "png" else [])]
     done = subprocess.run([program, *flags], input=dot(view).encode(), capture_output=True)
@@ -101,7 +102,7 @@ def _fitted(view: View) -> tuple[View, Ints]:
         return view, np.arange(view.size)
     tree = view.tree
     depth = max(sum(level.stop <= _FITTING for level in tree.levels) - 1, 1)
-    view = dataclasses.replace(view, max_depth=depth)
+    view = replace(view, max_depth=depth)
     if view.size <= _FITTING:
         return view, np.arange(view.size)
     largest = np.argsort(-tree.rows[: view.size], kind="stable")[: _FITTING_BRANCHES + 1]

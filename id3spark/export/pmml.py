@@ -6,14 +6,15 @@ from xml.sax.saxutils import escape, quoteattr
 
 import numpy as np
 
-from id3spark import __version__
 from id3spark.core.arrays import Floats
-from id3spark.core.columns import Column
-from id3spark.core.model import Model
-from id3spark.core.values import TIMES
+from id3spark.core.columns.column import Column
+from id3spark.core.columns.values import TIMES
+from id3spark.core.trees.model import Model
 from id3spark.errors import UserError
 from id3spark.export.conditions import Condition, null_numbers, number_text
 from id3spark.export.view import View, check_length
+from id3spark.version import __version__
+from id3spark.wording import named
 
 MAX_DEPTH = 250  # XML parsers refuse documents that nest deeper than 256
 _TYPES = {"boolean": "boolean", "integer": "integer", "float": "double"}
@@ -24,10 +25,10 @@ _LEAN = 1e-10  # PMML leaves ties open, so a forest's shares lean this far to th
 
 
 def pmml(model: Model) -> str:
-    if (depth := max(len(tree.levels) for tree in model.trees) - 1) > MAX_DEPTH:
+    if model.depth > MAX_DEPTH:
         raise UserError(
-            f"The tree is {depth:,} levels deep, and PMML readers take at most {MAX_DEPTH}. "
-            "Train with --max-depth, or use --format sql."
+            f"The tree is {model.depth:,} levels deep, and PMML readers take at most {MAX_DEPTH}. "
+            f"Train with {named('max_depth')}, or use {named('format', 'sql')}."
         )
     lines = sum(len(tree) + tree.counts.size for tree in model.trees)
     check_length(100 * lines, "The PMML", "Train a smaller model.")

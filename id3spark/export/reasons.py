@@ -7,15 +7,14 @@ import numpy as np
 import pyarrow as pa
 
 from id3spark.core.arrays import Ints
+from id3spark.core.columns.spelling import Spelling
 from id3spark.core.kernels.scoring import contribute
-from id3spark.core.matching import used_columns
-from id3spark.core.model import Model
-from id3spark.core.outputs import Outputs
-from id3spark.core.predicting import Prediction
 from id3spark.core.scoring import Scorer
-from id3spark.core.spelling import Spelling
-from id3spark.core.tree import LEAF
+from id3spark.core.scoring.predicting import Prediction
+from id3spark.core.trees.model import Model
+from id3spark.core.trees.tree import LEAF
 from id3spark.export.conditions import Rules
+from id3spark.outputs import Outputs
 
 _CONDITION_BYTES = 24  # a guess, which only sets how many rows are scored at once
 
@@ -76,7 +75,7 @@ class ContributionScorer(Scorer):
     def _fields(self) -> list[pa.Field]:
         prefix = self.outputs.explain_prefix
         fields = [*super()._fields(), pa.field(prefix + "base_value", pa.float64())]
-        if parts := [(column.name, pa.float64()) for column in used_columns(self.model)]:
+        if parts := [(column.name, pa.float64()) for column in self.model.used_columns]:
             fields.append(pa.field(prefix + "contributions", pa.struct(parts)))
         return fields
 

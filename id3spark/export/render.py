@@ -1,14 +1,16 @@
 """The entry point for every export."""
 
-import dataclasses
+from copy import replace
 from typing import Any
 
-from id3spark.core.model import Model
+from id3spark.core.trees.model import Model
 from id3spark.errors import UserError, suggestion
 from id3spark.export import pictures, text
 from id3spark.export.pmml import pmml
 from id3spark.export.report import report
 from id3spark.export.view import View
+from id3spark.wording import named
+lazy from id3spark.export.sql import sql
 
 _OF_ONE_TREE = {
     "text": text.outline,
@@ -35,25 +37,25 @@ def render(
     """
     if format not in FORMATS:
         raise UserError(
-            f"--format takes one of {', '.join(FORMATS)}, not {format!r}."
+            f"{named('format')} takes one of {', '.join(FORMATS)}, not {format!r}."
             + suggestion(format, FORMATS)
         )
     if format in ("sql", "pmml"):
         model = whole(model, format, tree, max_depth)
         if format == "pmml":
             return pmml(model)
-        from id3spark.export.sql import sql  # only here, since sqlglot is slow to import
-
         return sql(model, dialect)
     if max_depth is not None and max_depth < 0:
-        raise UserError(f"--max-depth must be at least 0, not {max_depth}.")
+        raise UserError(f"{named('max_depth')} must be at least 0, not {max_depth}.")
     views = [View(model, number, max_depth) for number in _numbers(model, tree)]
     if format == "html":
         return report(views, evaluation)
     if len(views) > 1:
         if format == "text":
             return text.summary(model)
-        raise UserError(f"--format {format} shows one tree of a forest: add --tree N.")
+        raise UserError(
+            f"{named('format', format)} shows one tree of a forest: add {named('tree')}."
+        )
     if format in _OF_ONE_TREE:
         return _OF_ONE_TREE[format](views[0])
     picture = pictures.draw(views[0], format)
@@ -63,14 +65,18 @@ def render(
 def whole(model: Model, format: str, tree: int | None, max_depth: int | None) -> Model:
     """The model, or one tree of it, for a format that predicts and so must hide nothing."""
     if max_depth is not None:
-        raise UserError(f"--format {format} holds whole trees, so it takes no --max-depth.")
+        raise UserError(
+            f"{named('format', format)} holds whole trees, so it takes no {named('max_depth')}."
+        )
     trees = tuple(model.trees[number] for number in _numbers(model, tree))
-    return model if tree is None else dataclasses.replace(model, trees=trees)
+    return model if tree is None else replace(model, trees=trees)
 
 
 def _numbers(model: Model, tree: int | None) -> range:
     if tree is None:
         return range(len(model.trees))
     if not 0 <= tree < len(model.trees):
-        raise UserError(f"--tree takes 0 to {len(model.trees) - 1} for this model, not {tree}.")
+        raise UserError(
+            f"{named('tree')} takes 0 to {len(model.trees) - 1} for this model, not {tree}."
+        )
     return range(tree, tree + 1)

@@ -13,15 +13,16 @@ from typing import Any
 
 import numpy as np
 
-from id3spark import __version__
-from id3spark.core.columns import Column
-from id3spark.core.model import Model
-from id3spark.core.spelling import MARKERS
+from id3spark.core.columns.column import Column
+from id3spark.core.columns.spelling import MARKERS
+from id3spark.core.trees.model import Model
 from id3spark.errors import UserError
 from id3spark.export.conditions import Words
 from id3spark.export.pictures import class_colours
 from id3spark.export.text import facts
 from id3spark.export.view import View, digits
+from id3spark.version import __version__
+from id3spark.wording import named
 
 MAX_NUMBERS = 40_000_000  # that a page may hold; browsers refuse a text of 512 MB
 _NUMBERS_PER_NODE = 14  # beside those per class
@@ -35,7 +36,8 @@ def report(views: Sequence[View], evaluation: dict[str, Any] | None = None) -> s
     if nodes * per_node > MAX_NUMBERS:
         raise UserError(
             f"The report would hold {nodes:,} nodes; for this model the limit is "
-            f"{MAX_NUMBERS // per_node:,}. Cut it with --max-depth, or pick one tree with --tree."
+            f"{MAX_NUMBERS // per_node:,}. Cut it with {named('max_depth')}, or pick one tree "
+            f"with {named('tree')}."
         )
     data = json.dumps(_data(views, evaluation), ensure_ascii=False, separators=(",", ":"))
     style, script = _asset("report.css"), "\n".join(map(_asset, _SCRIPTS))
@@ -95,7 +97,7 @@ def _tree(view: View) -> dict[str, Any]:
     data = {
         "number": view.number,
         "leaves": len(tree.leaves),
-        "depth": len(tree.levels) - 1,
+        "depth": tree.height,
         "note": view.cut_note,
         "conditions": [
             [view.words.condition(c), c.test, c.codes, _finite(c.threshold), c.missing]

@@ -6,13 +6,14 @@ import numpy as np
 from sqlglot import exp
 
 from id3spark.core.arrays import Floats, Ints
-from id3spark.core.model import Model
-from id3spark.core.probabilities import TIE
-from id3spark.core.tree import LEAF, Tree
+from id3spark.core.trees.model import Model
+from id3spark.core.trees.probabilities import TIE
+from id3spark.core.trees.tree import LEAF, Tree
 from id3spark.errors import UserError, suggestion
 from id3spark.export.conditions import Branches
-from id3spark.export.sql_terms import TARGETS, Terms
+from id3spark.export.sql_terms import DIALECTS, Terms
 from id3spark.export.view import subtree_sizes
+from id3spark.wording import named
 
 # Parsers recurse. Above this many levels, a node's largest branch goes on in the node's own CASE,
 # so the nesting grows only with the logarithm of the tree's size.
@@ -22,10 +23,10 @@ _LEAST_CHARACTERS = 16  # of a node
 
 
 def sql(model: Model, dialect: str) -> str:
-    if dialect not in TARGETS:
+    if dialect not in DIALECTS:
         raise UserError(
-            f"--dialect takes one of {', '.join(TARGETS)}, not {dialect!r}."
-            + suggestion(dialect, TARGETS)
+            f"{named('dialect')} takes one of {', '.join(DIALECTS)}, not {dialect!r}."
+            + suggestion(dialect, DIALECTS)
         )
     writer = _Writer(model, dialect)
     label, trees = writer.label, model.trees
@@ -61,7 +62,7 @@ class _Writer:
 
     def __init__(self, model: Model, dialect: str) -> None:
         self._model, self._dialect = model, dialect
-        self._room = TARGETS[dialect].most_characters
+        self._room = DIALECTS[dialect].most_characters
         if sum(map(len, model.trees)) * _LEAST_CHARACTERS > self._room:
             raise self._too_large()
         self.label = Terms(model.label, dialect)
@@ -93,7 +94,7 @@ class _Writer:
     def _too_large(self) -> UserError:
         return UserError(
             f"The model's {sum(map(len, self._model.trees)):,} nodes make more SQL than the limit "
-            f"for {self._dialect}, {TARGETS[self._dialect].most_characters:,} characters. "
+            f"for {self._dialect}, {DIALECTS[self._dialect].most_characters:,} characters. "
             "Train a smaller model, or use `id3spark score`."
         )
 

@@ -6,14 +6,14 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from id3spark.core.columns import Column
-from id3spark.core.values import TIMES
+from id3spark.core.columns.column import Column
+from id3spark.core.columns.values import TIMES
 from id3spark.errors import UserError
 from id3spark.export.conditions import Condition, null_numbers, number_text, threshold_text
 
 
 @dataclass(frozen=True)
-class Target:
+class SqlDialect:
     """What sets a database apart, beside its grammar."""
 
     nan: str  # NaN "equals" itself, "differs" from itself, or is "absent"
@@ -23,17 +23,17 @@ class Target:
     banned: tuple[str, ...] = ()  # from a column's name, even in quotes
 
 
-_SPARK = Target("equals", 6_000_000, "TIMESTAMP_NTZ", "TIMESTAMP", ("${",))
-TARGETS = {
+_SPARK = SqlDialect("equals", 6_000_000, "TIMESTAMP_NTZ", "TIMESTAMP", ("${",))
+DIALECTS = {
     "spark": _SPARK,
     "databricks": _SPARK,
-    "duckdb": Target("equals", 32_000_000),
-    "postgres": Target("equals", 32_000_000),
-    "sqlite": Target("absent", 32_000_000, "", ""),
-    "mysql": Target("absent", 32_000_000, "DATETIME(6)", "DATETIME(6)"),
-    "snowflake": Target("equals", 1_000_000, "TIMESTAMP_NTZ", "TIMESTAMP_TZ"),
-    "bigquery": Target("differs", 1_000_000, "DATETIME", "TIMESTAMP", (".", "`", "\\")),
-    "trino": Target("differs", 1_000_000, "TIMESTAMP(6)", "TIMESTAMP(6) WITH TIME ZONE"),
+    "duckdb": SqlDialect("equals", 32_000_000),
+    "postgres": SqlDialect("equals", 32_000_000),
+    "sqlite": SqlDialect("absent", 32_000_000, "", ""),
+    "mysql": SqlDialect("absent", 32_000_000, "DATETIME(6)", "DATETIME(6)"),
+    "snowflake": SqlDialect("equals", 1_000_000, "TIMESTAMP_NTZ", "TIMESTAMP_TZ"),
+    "bigquery": SqlDialect("differs", 1_000_000, "DATETIME", "TIMESTAMP", (".", "`", "\\")),
+    "trino": SqlDialect("differs", 1_000_000, "TIMESTAMP(6)", "TIMESTAMP(6) WITH TIME ZONE"),
 }
 
 
@@ -42,7 +42,7 @@ class Terms:
 
     def __init__(self, column: Column, dialect: str, null_values: tuple[str, ...] = ()) -> None:
         self._column, self._dialect, self._null_values = column, dialect, null_values
-        self._target, self._literals = TARGETS[dialect], dict[str, str]()
+        self._traits, self._literals = DIALECTS[dialect], dict[str, str]()
 
     def condition(self, condition: Condition) -> str:
         tests = [self._missing] * condition.missing
@@ -79,12 +79,12 @@ class Terms:
             raise UserError(f"A value of {self._column.name!r} has a NUL, which SQL cannot hold.")
         quoted = exp.Literal.string(value).sql(self._dialect)
         # Spark fills in ${name} even inside quotes, before it reads their escapes.
-        return quoted.replace("${", r"$\u007B") if self._target is _SPARK else quoted
+        return quoted.replace("${", r"$\u007B") if self._traits is _SPARK else quoted
 
     @cached_property
     def _name(self) -> str:
         name = self._column.name
-        if not name or any(text in name for text in ("\0", *self._target.banned)):
+        if not name or any(text in name for text in ("\0", *self._traits.banned)):
             raise UserError(f"{self._dialect} SQL cannot name the column {name!r}. Rename it.")
         return exp.to_identifier(name, quoted=True).sql(self._dialect)
 
@@ -120,9 +120,9 @@ class Terms:
     @cached_property
     def _without_nan(self) -> str:
         value = self._ordered
-        if self._column.type in TIMES or self._target.nan == "absent":
+        if self._column.type in TIMES or self._traits.nan == "absent":
             return value
-        if self._target.nan == "differs":
+        if self._traits.nan == "differs":
             return f"IF({value} = {value}, {value}, NULL)"
         return f"NULLIF({value}, {self.cast(self.text('NaN'), 'DOUBLE')})"
 
@@ -161,7 +161,7 @@ class Terms:
         return self.cast(number, "FLOAT") if self._number_type == "FLOAT" else number
 
     def _time(self, text: str) -> str:
-        target, zoned = self._target, "tz=" in self._column.storage
+        target, zoned = self._traits, "tz=" in self._column.storage
         if not target.naive:  # times are texts there
             return text
         if self._column.type == "date":

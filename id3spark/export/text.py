@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from id3spark.core.model import Model
+from id3spark.core.trees.model import Model
 from id3spark.export.conditions import Condition, Rules, Words, value_text
 from id3spark.export.view import View, amount, check_length, counted, pick, shape
+from id3spark.wording import named
 
 _LISTED = 20  # features by importance, and trees of a forest
 _BAR = 24
@@ -33,7 +34,7 @@ def summary(model: Model) -> str:
     lines += [f"tree {number}: {shape(tree)}" for number, tree in enumerate(trees[:_LISTED])]
     if len(trees) > _LISTED:
         lines.append(f"and {len(trees) - _LISTED:,} more")
-    lines.append(f"Show one with --tree N, from 0 to {len(trees) - 1}.")
+    lines.append(f"Show one with {named('tree')}, from 0 to {len(trees) - 1}.")
     return "\n".join([*lines, *_importance(model), ""])
 
 

@@ -8,10 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from id3spark.core.arrays import Bools, Floats, Ints
-from id3spark.core.model import Model
-from id3spark.core.tree import LEAF, Tree
+from id3spark.core.trees.model import Model
+from id3spark.core.trees.tree import LEAF, Tree
 from id3spark.errors import UserError
 from id3spark.export.conditions import Branches, Words, distinct, number_text
+from id3spark.wording import named
 
 MAX_CHARACTERS = 1 << 30  # of one export
 _MIX_CLASSES = 4  # a node's mix names this many classes, and sums the others
@@ -94,7 +95,7 @@ class View:
             ranked = np.take_along_axis(counts, ranks, axis=1)
             ranks, top = ranks[:, :_MIX_CLASSES].tolist(), ranked[:, :_MIX_CLASSES].tolist()
             rest = ranked[:, _MIX_CLASSES:].sum(axis=1).tolist()
-            texts = list(map(self._mix, texts, ranks, top, rest))
+            texts = list(map(self._mix, texts, ranks, top, rest, strict=True))
         return pick(texts, index)
 
     def _mix(self, rows: str, ranks: list[int], counts: list[float], rest: float) -> str:
@@ -126,7 +127,7 @@ def subtree_sizes(tree: Tree, levels: list[slice]) -> Ints:
 
 
 def shape(tree: Tree) -> str:
-    return f"{counted(len(tree.leaves), 'leaf', 'leaves')}, depth {len(tree.levels) - 1:,}"
+    return f"{counted(len(tree.leaves), 'leaf', 'leaves')}, depth {tree.height:,}"
 
 
 def pick(texts: list[str], index: Ints) -> list[str]:
@@ -153,9 +154,10 @@ def rounder(numbers: Floats) -> Callable[[float], str]:
     return lambda number: number_text(float(format(number, form)))
 
 
-def check_length(characters: float, what: str, remedy: str = "Cut it with --max-depth.") -> None:
+def check_length(characters: float, what: str, remedy: str = "") -> None:
+    """Refuse an export that would be too long, before any of it is written."""
     if characters > MAX_CHARACTERS:
         raise UserError(
             f"{what} would take {characters:,.0f} characters; the limit is {MAX_CHARACTERS:,}. "
-            + remedy
+            + (remedy or f"Cut it with {named('max_depth')}.")
         )

@@ -9,6 +9,7 @@ from pathlib import PurePath
 from urllib.parse import unquote, urlparse
 
 from id3spark.errors import UserError, suggestion
+from id3spark.wording import named
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _FORMATS = {
@@ -94,7 +95,9 @@ def _walk(path: str, keys: tuple[str, ...]) -> Iterator[tuple[str, tuple[str, ..
         raise UserError(f"Cannot list {path}: {error.strerror}.") from None
     for entry in entries:
         if name := _TABLE_FORMATS.get(entry.name):
-            raise UserError(f"{path} is a {name} table: give --input-format {name}, on Spark.")
+            raise UserError(
+                f"{path} is a {name} table: give {named('input_format', name)}, on Spark."
+            )
         if _hidden(entry.name):
             continue
         if not entry.is_dir():
@@ -131,7 +134,7 @@ def format_of(files: Sequence[str]) -> str:
     if len(example) > 1:
         one, other, *_ = example.values()
         raise UserError(
-            f"{one} and {other} are of different formats. Narrow --input with a glob, "
-            "or give --input-format."
+            f"{one} and {other} are of different formats. Narrow {named('input')} with a glob, "
+            f"or give {named('input_format')}."
         )
     return next(iter(example))

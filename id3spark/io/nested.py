@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from id3spark.core.arrays import Ints
-from id3spark.core.model import Model
-from id3spark.core.tree import Tree
-from id3spark.io import deep_json
-from id3spark.io.manifest import (
+from id3spark.core.trees.model import Model
+from id3spark.core.trees.tree import Tree
+from id3spark.io.models import deep_json
+from id3spark.io.models.manifest import (
     INFINITIES,
     ModelError,
     check_manifest,
@@ -24,7 +24,7 @@ from id3spark.io.manifest import (
     require,
     to_json,
 )
-from id3spark.io.nodes import STORED_TYPES, model_from, nodes_of
+from id3spark.io.models.nodes import STORED_TYPES, model_from, nodes_of
 
 _KEYS = ("values", "prediction", "counts", "feature", "threshold", "gain", "rivals", "rival_gains")
 _MOST_INDENT = 30  # so that the text of a chain grows in proportion to its length

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from id3spark.errors import UserError
 from id3spark.options import Options, option
+from id3spark.wording import named
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -63,25 +64,30 @@ class Source(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.input is not None and self.table is not None:
-            raise UserError("Give --input or --table, not both.")
+            raise UserError(f"Give {named('input')} or {named('table')}, not both.")
         if self.delimiter is not None and not _is_mark(self.delimiter_mark):
             raise UserError(
-                f"--delimiter takes one ASCII character, tab or space, not {self.delimiter!r}."
+                f"{named('delimiter')} takes one ASCII character, tab or space, not "
+                f"{self.delimiter!r}."
             )
         if self.quote != "none" and (not _is_mark(self.quote) or self.quote == self.delimiter):
             raise UserError(
-                "--quote takes none, or one ASCII character that is not the delimiter, "
+                f"{named('quote')} takes none, or one ASCII character that is not the delimiter, "
                 f"not {self.quote!r}."
             )
         if self.encoding is not None and not _is_text_encoding(self.encoding):
-            raise UserError(f"--encoding takes a name such as utf-8 or gbk, not {self.encoding!r}.")
+            raise UserError(
+                f"{named('encoding')} takes a name such as utf-8 or gbk, not {self.encoding!r}."
+            )
         if self.input_options and "=" not in self.input_options[0]:
-            raise UserError(f"--input-options takes KEY=VALUE, not {self.input_options[0]!r}.")
+            raise UserError(
+                f"{named('input_options')} takes KEY=VALUE, not {self.input_options[0]!r}."
+            )
 
     @property
     def path(self) -> str:
         if not self.input:
-            raise UserError("Give the table to read: --input PATH or --table NAME.")
+            raise UserError(f"Give the table to read: {named('input')} or {named('table')}.")
         return self.input
 
     @property
@@ -110,6 +116,6 @@ def _is_mark(text: str | None) -> bool:
 def _is_text_encoding(name: str) -> bool:
     try:
         "".encode(name)
-    except (LookupError, UnicodeError):
+    except LookupError, UnicodeError:
         return False
     return True

@@ -4,7 +4,7 @@ import inspect
 from pathlib import Path
 
 from id3spark.cli.command import COMMANDS, Command
-from id3spark.options import flag
+from id3spark.wording import COMMAND_LINE
 
 PAGE = Path(__file__).parents[2] / "docs" / "settings.md"
 START = "<!-- The rest is written by `python -m tests.cli.settings_page`. -->\n"
@@ -35,7 +35,7 @@ def row(group, key, command):
         default = f"`{default}`"
     elif key in (*command.required, *command.positional) and key != "input":
         default = "required"
-    name = key.upper() if key in command.positional else flag(key)
+    name = key.upper() if key in command.positional else COMMAND_LINE.spell(key)
     return f"| `{name}` | {default or described.removesuffix('.') or 'none'} | {meaning} |"
 
 

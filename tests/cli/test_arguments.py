@@ -10,8 +10,8 @@ from id3spark.cli.score import Scoring
 from id3spark.cli.train import Saving
 from id3spark.errors import UserError
 from id3spark.io.source import Source
-from id3spark.options import flag
 from id3spark.settings import Settings
+from id3spark.wording import COMMAND_LINE
 from tests.cli.settings_page import PAGE, page
 
 JOB = Path(__file__).parents[2] / "conf" / "job.toml"
@@ -33,7 +33,7 @@ def test_help_names_every_setting(cli, name):
     command = Command.named(name)
     assert status == 0
     for key in command.declared:
-        assert (key.upper() if key in command.positional else flag(key)) in out
+        assert (key.upper() if key in command.positional else COMMAND_LINE.spell(key)) in out
 
 
 def test_flags_become_checked_settings():
@@ -98,7 +98,7 @@ def test_flags_override_a_section_which_overrides_the_top_level(configured):
         ("[score]\nmax_unsen = 1", r"in \[score\] of .*Did you mean 'max_unseen'"),
         ("[score]\nalgorithm = 'c45'", r"Unknown key 'algorithm' in \[score\]"),
         ("[trian]\nseed = 1", "Did you mean 'train'"),
-        ("seed = 'one'", "In .*job.toml: --seed takes a whole number"),
+        ("seed = 'one'", "In .*job.toml: seed takes a whole number"),
         ("max-depth = 1\nmax_depth = 2", "twice"),
         ("label = play", "not valid TOML.*line 1"),
     ],

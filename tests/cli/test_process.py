@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from id3spark.errors import UserError
-from id3spark.spark.java import require_java
-from id3spark.spark.session import session
+from id3spark.spark.session.java import require_java
+from id3spark.spark.session.starting import session
 
 CHECKOUT = Path(__file__).parents[2]
 TRAIN = "train --input rows.csv --model m"

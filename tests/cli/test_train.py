@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from id3spark.core import training
+from id3spark.core.fitting import training
 from id3spark.io.models import load_model, model_hash
 
 TRAIN = "train --engine local --input rows.csv --model m"

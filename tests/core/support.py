@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from id3spark.core.predicting import Predictor
+from id3spark.core.fitting.training import train
+from id3spark.core.scoring.predicting import Predictor
 from id3spark.core.table import LocalTable
-from id3spark.core.training import train
 from id3spark.settings import Execution, Settings
 
 

@@ -21,7 +21,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from id3spark import ID3Classifier, UserError, __version__, sklearn
-from id3spark.spark.dataset import SparkDataset
+from id3spark.spark.engine.dataset import SparkDataset
 
 
 def start(place, **conf):

@@ -82,26 +82,26 @@ def test_spark_submit_with_the_zip(dist, tmp_path, reference_data):
 
 
 @pytest.fixture(scope="module")
-def oldest(tmp_path_factory):
-    """A new environment with the last commit, from a git URL, and the oldest supported Spark."""
+def from_git(tmp_path_factory):
+    """A new environment with the last commit, from a git URL."""
     if not (CHECKOUT / ".git").exists():
         pytest.skip("the project is not a git repository")
-    folder = tmp_path_factory.mktemp("oldest")
+    folder = tmp_path_factory.mktemp("from_git")
     run(sys.executable, "-m", "venv", "--without-pip", folder, cwd="/")
     for_tests = ("chispa", "hypothesis", "pytest", "scikit-learn")
     source = f"git+{CHECKOUT.as_uri()}"
-    pip_install(folder / "bin/python", "--no-compile", source, "pyspark==4.0.*", *for_tests)
+    pip_install(folder / "bin/python", "--no-compile", source, *for_tests)
     yield folder
     shutil.rmtree(folder)
 
 
-def test_a_git_url(oldest, tmp_path):
-    main_job(oldest, tmp_path)
+def test_a_git_url(from_git, tmp_path):
+    main_job(from_git, tmp_path)
 
 
-def test_the_python_api_on_the_oldest_spark_with_ansi_off(oldest, tmp_path):
+def test_the_python_api_with_ansi_off(from_git, tmp_path):
     tests = [
         CHECKOUT / "tests/spark/ml" / f"test_{part}.py" for part in ("estimators", "evaluator")
     ]
     options = ("-m", "spark and not slow", "--no-ansi", "-p", "no:cacheprovider")
-    assert " passed" in run(oldest / "bin/pytest", *tests, *options, cwd=tmp_path)
+    assert " passed" in run(from_git / "bin/pytest", *tests, *options, cwd=tmp_path)

@@ -10,14 +10,14 @@ import pyarrow as pa
 import pyarrow.csv
 
 from id3spark.core.arrays import Ragged
-from id3spark.core.columns import Column
-from id3spark.core.model import Model
+from id3spark.core.columns.column import Column
+from id3spark.core.fitting.training import train
 from id3spark.core.scoring import Scorer
 from id3spark.core.table import LocalTable
-from id3spark.core.training import train
-from id3spark.core.tree import Tree
+from id3spark.core.trees.model import Model
+from id3spark.core.trees.tree import Tree
 from id3spark.io.source import Source
-from id3spark.io.tables import open_table
+from id3spark.io.tables.opening import open_table
 from id3spark.settings import Settings
 
 ROOT = Path(__file__).parents[2]

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from id3spark.core.changes import Changes
+from id3spark.core.inspection.diff import Changes
 from id3spark.core.table import LocalTable
 from id3spark.errors import UserError
 from id3spark.export.diff import compare, diff_lines

@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from id3spark import entropy, gain_ratio, gini, information_gain
-from id3spark.core.gains import gains
+from id3spark.core.inspection.gains import gains
 from id3spark.core.table import LocalTable
 from id3spark.errors import UserError
 from id3spark.export.conditions import Rules, Words
 from id3spark.export.gains import gains_lines, gains_report
 from id3spark.settings import Settings
-from id3spark.spark.table import FrameTable
+from id3spark.spark.engine.table import FrameTable
 from tests.export.support import EXAMPLES, fit
 
 TEXTBOOK = {

@@ -9,7 +9,7 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver import Keys
 
-from id3spark.core.predicting import Predictor
+from id3spark.core.scoring.predicting import Predictor
 from id3spark.errors import UserError
 from id3spark.export import report
 from id3spark.export.conditions import Words, value_text

@@ -14,7 +14,7 @@ import sqlglot
 
 from id3spark.errors import UserError
 from id3spark.export.render import render
-from id3spark.export.sql_terms import TARGETS
+from id3spark.export.sql_terms import DIALECTS
 from tests.export.support import (
     AWKWARD,
     assert_agrees,
@@ -139,7 +139,7 @@ def test_a_deep_chain_in_spark_and_duckdb(spark):
     assert_agrees(in_spark(spark, model, rows), model, rows)
 
 
-@pytest.mark.parametrize("dialect", TARGETS)
+@pytest.mark.parametrize("dialect", DIALECTS)
 def test_every_dialect_parses_as_one_expression_with_the_texts_intact(dialect):
     model, _ = awkward_case("forest")
     if dialect == "bigquery":

@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from id3spark.core.predicting import Predictor
+from id3spark.core.scoring.predicting import Predictor
 from id3spark.errors import UserError
 from id3spark.export import view
 from id3spark.export.conditions import Rules, value_text
@@ -170,7 +170,7 @@ def test_a_forest_is_summed_up_and_shows_any_one_tree():
     assert "Out of bag: accuracy" in render(model)
     assert render(model, tree=3).startswith("Tree 3 of the forest")
     assert len(rules(model, tree=3)) == len(model.trees[3].leaves)
-    with pytest.raises(UserError, match="add --tree N"):
+    with pytest.raises(UserError, match="--tree"):
         render(model, "rules")
     with pytest.raises(UserError, match="--tree takes 0 to 3"):
         render(model, tree=4)

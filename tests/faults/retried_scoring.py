@@ -13,8 +13,8 @@ from pyspark import TaskContext
 from pyspark.sql import SparkSession
 
 from id3spark.cli.score import score
-from id3spark.spark import reading
-from tests.scoring.samples import mixed
+from id3spark.spark.reading import opening
+from tests.core.scoring.samples import mixed
 
 COUNTS = ["rows_in", "rows_out", "rows_unseen", "rows_stopped", "predictions", "columns"]
 ROWS = 120_000
@@ -50,9 +50,9 @@ def main(model, folder):
     def flaky(piece):
         return lambda columns: failing_once(folder, piece(columns))
 
-    opened = reading.open_frame(spark, reading.Source(source))
+    opened = opening.open_frame(spark, opening.Source(source))
     opened = dataclasses.replace(opened, pieces=list(map(flaky, opened.pieces)))
-    with mock.patch.object(reading, "open_frame", return_value=opened):
+    with mock.patch.object(opening, "open_frame", return_value=opened):
         check("direct", "parquet", input=source)
     assert len(list(Path(folder).glob("failed-*"))) == 3
     spark.stop()

@@ -16,7 +16,7 @@ import pytest
 
 from id3spark.cli.score import score
 from id3spark.io.models import save_model
-from tests.scoring.samples import fit, mixed
+from tests.core.scoring.samples import fit, mixed
 
 pytestmark = pytest.mark.slow
 ROWS = 1_000_000

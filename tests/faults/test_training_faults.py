@@ -30,7 +30,10 @@ def strike(*arguments, **named):
 setattr(owner, name, strike)
 sys.exit(main(sys.argv[5:]))
 """
-CHECKPOINT, STORAGE = "id3spark.io.checkpoints:CheckpointStore", "id3spark.io.storage:LocalStorage"
+CHECKPOINT, STORAGE = (
+    "id3spark.io.storage.checkpoints:CheckpointStore",
+    "id3spark.io.storage.filesystems:LocalStorage",
+)
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from id3spark.core.arrays import Ragged, offsets
-from id3spark.core.columns import Column
-from id3spark.core.model import Model
-from id3spark.core.tree import Tree
+from id3spark.core.columns.column import Column
+from id3spark.core.trees.model import Model
+from id3spark.core.trees.tree import Tree
 from id3spark.settings import Settings
 from tests.core.support import fit
 

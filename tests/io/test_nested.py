@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from id3spark.io import deep_json
+from id3spark.io.models import deep_json
 from id3spark.io.nested import from_nested, to_nested
 from tests.core.support import predict
 from tests.io.saved import assert_identical, chain, small

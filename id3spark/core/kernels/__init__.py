@@ -7,20 +7,18 @@ numba's cache watches one file per function, so a kernel calls only helpers of i
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from llvmlite import ir
 from numba.core.cgutils import get_item_pointer, get_or_insert_function
 from numba.extending import intrinsic
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 # Without numba's runtime there is no reference counting, which would cost more than these loops.
 _FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile on first use, and keep the result on disk where there is a place for it."""
     compiled = numba.njit(nogil=True, **_FLAGS)(function)
     if os.path.isfile(function.__code__.co_filename):  # not inside a zip
@@ -29,7 +27,7 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
-def helper(function: F) -> F:
+def helper[F: Callable[..., Any]](function: F) -> F:
     """A function that only kernels call."""
     return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_FLAGS)(function))
 

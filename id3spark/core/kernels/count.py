@@ -13,10 +13,10 @@ _AHEAD = 12  # rows
 
 @kernel
 def count(block: Any, rows: Any, nodes: Any, layout: Any, scratch: Any, out: Any) -> int:
-    """Append each node's cells that are not zero, in order, and return how many there are.
+    """Append each node's slots that are not zero, in order, and return how many there are.
 
     A node's rows are `rows[starts[node]:stops[node]]`. They are counted into the dense `tables[0]`,
-    which is then emptied. Where they touch few cells, two layers of bits in `marks` and `top` say
+    which is then emptied. Where they touch few slots, two layers of bits in `marks` and `top` say
     which, so the work follows the rows and not the size of the table. A node whose `own` table is
     not 0 keeps its counts there. See `counting.Tables` for `work`.
     """
@@ -24,7 +24,7 @@ def count(block: Any, rows: Any, nodes: Any, layout: Any, scratch: Any, out: Any
     starts, stops, keys, tries, work = nodes
     tables, marks, top, chosen = scratch
     _, _, ends, low, high = out
-    features, cells = block[0].shape[1], tables.shape[1]
+    features, slots = block[0].shape[1], tables.shape[1]
     filled = 0
     for node in range(len(starts)):
         tried = tries[node]
@@ -38,22 +38,22 @@ def count(block: Any, rows: Any, nodes: Any, layout: Any, scratch: Any, out: Any
         if len(work):
             first, last = work[node, 0], work[node, 1]
             into, less, own = work[node, 2], work[node, 3], work[node, 4]
-        few = not own and (last - first) * tried * 3 < cells
+        few = not own and (last - first) * tried * 3 < slots
         _add(block, rows[first:last], layout, tables[into], scratch, tried, few)
         if less:
-            for cell in range(cells):
-                tables[less, cell] -= tables[into, cell]
+            for slot in range(slots):
+                tables[less, slot] -= tables[into, slot]
         table = tables[own]
         if few:
             for high_word in range(len(top)):
                 while top[high_word]:
                     word = U(high_word * 64) + _pop_bit(top, U(high_word))
                     while marks[word]:
-                        cell = word * U(64) + _pop_bit(marks, word)
-                        filled = _move(table, cell, False, out, filled)
+                        slot = word * U(64) + _pop_bit(marks, word)
+                        filled = _move(table, slot, False, out, filled)
         else:
-            for cell in range(cells):
-                filled = _move(table, U(cell), own > 0, out, filled)
+            for slot in range(slots):
+                filled = _move(table, U(slot), own > 0, out, filled)
         ends[node] = filled
     return filled
 
@@ -72,29 +72,29 @@ def _add(
             prefetch(codes, ahead, 0)
             prefetch(codes, ahead, features - 1)
             amount = amounts[row, U(statistic)] if width else 1
-            slot = U(labels[row]) + U(statistic)
+            offset = U(labels[row]) + U(statistic)
             if few:
                 for index in range(tried):
                     feature = chosen[index] if tried < features else U(index)
-                    cell = base[feature] + (U(codes[row, feature]) << shift) + slot
-                    table[cell] += amount
-                    marks[cell >> U(6)] |= U(1) << (cell & U(63))
-                    top[cell >> U(12)] |= U(1) << ((cell >> U(6)) & U(63))
+                    slot = base[feature] + (U(codes[row, feature]) << shift) + offset
+                    table[slot] += amount
+                    marks[slot >> U(6)] |= U(1) << (slot & U(63))
+                    top[slot >> U(12)] |= U(1) << ((slot >> U(6)) & U(63))
             elif tried < features:
                 for index in range(tried):
                     feature = chosen[index]
-                    table[base[feature] + (U(codes[row, feature]) << shift) + slot] += amount
+                    table[base[feature] + (U(codes[row, feature]) << shift) + offset] += amount
             else:
                 for index in range(features):
-                    table[base[index] + (U(codes[row, index]) << shift) + slot] += amount
+                    table[base[index] + (U(codes[row, index]) << shift) + offset] += amount
 
 
 @helper
-def _move(table: Any, cell: Any, keep: bool, out: Any, filled: int) -> int:
+def _move(table: Any, slot: Any, keep: bool, out: Any, filled: int) -> int:
     # Always writes, and advances only past a count: a branch here would be unpredictable.
-    amount = table[cell]
-    table[cell] = amount * keep
-    out[0][U(filled)] = cell
+    amount = table[slot]
+    table[slot] = amount * keep
+    out[0][U(filled)] = slot
     out[1][U(filled)] = amount
     return filled + (amount != 0)
 

@@ -37,7 +37,7 @@ def look_up(index: Any, by_value: Any, codes: Any) -> None:
 
 
 @kernel
-def tally(index: Any, counts: Any) -> None:
+def count_values(index: Any, counts: Any) -> None:
     """`np.bincount` into `counts[value, 4]`. Rows take turns among the four, as on a frequent value
     each would wait for the one before."""
     for row in range(len(index)):

@@ -92,17 +92,17 @@ def part(codes: Any, rows: Any, spare: Any, first_child: Any, bounds: Any, route
 
 
 @kernel
-def group(rows: Any, nodes: Any, slots: Any, starts: Any, grouped: Any) -> None:
-    """Sort rows by `slots[node]`, after those whose slot is -1.
+def group(rows: Any, nodes: Any, groups: Any, starts: Any, grouped: Any) -> None:
+    """Sort rows by `groups[node]`, after those whose group is -1.
 
-    `starts` comes in as zeros, three more than there are slots. Slot `i` ends up from
+    `starts` comes in as zeros, three more than there are groups. Group `i` ends up from
     `starts[i + 1]` to `starts[i + 2]`.
     """
     for index in range(len(rows)):
-        starts[U(slots[U(nodes[index])] + 3)] += 1
+        starts[U(groups[U(nodes[index])] + 3)] += 1
     for index in range(1, len(starts)):
         starts[index] += starts[index - 1]
     for index in range(len(rows)):
-        place = U(slots[U(nodes[index])] + 2)
+        place = U(groups[U(nodes[index])] + 2)
         grouped[U(starts[place])] = rows[index]
         starts[place] += 1

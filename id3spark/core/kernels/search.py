@@ -41,14 +41,14 @@ class Work(NamedTuple):
 
 @kernel
 def search(counts: Any, rules: Any, layout: Any, work: Any, found: Any, out: Any) -> int:
-    """Choose a feature per node, and append its cells with the branch of each.
+    """Choose a feature per node, and append its slots with the branch of each.
 
-    A node without a split appends the cells of its first feature, which still give its totals.
+    A node without a split appends the slots of its first feature, which still give its totals.
     """
-    cells, sums, starts, spread = counts
+    slots, sums, starts, spread = counts
     base, shift, factors, numeric, exhaustive = layout
-    features, cell_starts, side_starts, gains, scores, sides = found
-    best_feature, best_gain, rivals, rival_gains, won_ends, won_cells, won_sums, won_branches = out
+    features, slot_starts, side_starts, gains, scores, sides = found
+    best_feature, best_gain, rivals, rival_gains, won_ends, won_slots, won_sums, won_branches = out
     regression = len(spread) > 0
     won = 0
     for node in range(len(starts) - 1):
@@ -59,13 +59,13 @@ def search(counts: Any, rules: Any, layout: Any, work: Any, found: Any, out: Any
         place, feature, seen, next_side = starts[node], 0, 0, 0
         weight, centre, merit, classes = 0.0, 0.0, 0.0, 0
         while place < starts[node + 1]:
-            while cells[place] >= base[feature + 1]:
+            while slots[place] >= base[feature + 1]:
                 feature += 1
-            features[seen], cell_starts[seen], side_starts[seen] = feature, place, next_side
+            features[seen], slot_starts[seen], side_starts[seen] = feature, place, next_side
             gains[seen] = scores[seen] = -1.0
-            missing = cells[place] >> shift == base[feature] >> shift
+            missing = slots[place] >> shift == base[feature] >> shift
             span = place, starts[node + 1], base[feature + 1]
-            place, values = _unpack(cells, sums, span, shift, factors, regression, work)
+            place, values = _unpack(slots, sums, span, shift, factors, regression, work)
             if seen == 0:
                 weight, classes = _totals(work, values)
                 if regression:
@@ -99,7 +99,7 @@ def search(counts: Any, rules: Any, layout: Any, work: Any, found: Any, out: Any
                 scores[seen - 1] = score
                 # Kept for the gain ratio: the entropy of the branch sizes.
                 gains[len(features) + seen - 1] = (_term(weight, logs, work) - spent) / weight
-        cell_starts[seen] = place
+        slot_starts[seen] = place
         if criterion == GAIN_RATIO:
             _ratios(scores, gains[len(features) :], seen)
         winner = 0
@@ -113,11 +113,11 @@ def search(counts: Any, rules: Any, layout: Any, work: Any, found: Any, out: Any
                 winner, best_feature[node], best_gain[node] = index, features[index], gains[index]
         if seen:
             feature, value = features[winner], 0
-            for place in range(cell_starts[winner], cell_starts[winner + 1]):
-                if place > cell_starts[winner]:
-                    value += cells[place] >> shift != cells[place - 1] >> shift
+            for place in range(slot_starts[winner], slot_starts[winner + 1]):
+                if place > slot_starts[winner]:
+                    value += slots[place] >> shift != slots[place - 1] >> shift
                 two = best_feature[node] >= 0 and (binary or numeric[feature])
-                won_cells[won], won_sums[won] = cells[place] - base[feature], sums[place]
+                won_slots[won], won_sums[won] = slots[place] - base[feature], sums[place]
                 won_branches[won] = sides[side_starts[winner] + value] if two else value
                 won += 1
         won_ends[node] = won
@@ -141,13 +141,13 @@ def _merit(terms: float, weight: float, logs: bool, work: Any) -> float:
 
 @helper
 def _unpack(
-    cells: Any, sums: Any, span: Any, shift: int, factors: Any, regression: bool, work: Any
+    slots: Any, sums: Any, span: Any, shift: int, factors: Any, regression: bool, work: Any
 ) -> tuple[int, int]:
-    """Read one feature's cells. Returns the place after them, and the number of values."""
+    """Read one feature's slots. Returns the place after them, and the number of values."""
     place, stop, end = span
     value, entry, previous = -1, 0, -1
-    while place < stop and cells[U(place)] < end:
-        code, statistic = cells[U(place)] >> shift, cells[U(place)] & ((1 << shift) - 1)
+    while place < stop and slots[U(place)] < end:
+        code, statistic = slots[U(place)] >> shift, slots[U(place)] & ((1 << shift) - 1)
         amount = sums[U(place)] * factors[U(statistic)]
         if regression and statistic:
             work.amount[U(value)] += amount

@@ -11,13 +11,13 @@ U = np.uint64
 
 
 @kernel
-def unpack(words: Any, ends: Any, slots: Any, entries: Any, sizes: Any, index: Any) -> int:
+def unpack(words: Any, ends: Any, hash_table: Any, entries: Any, sizes: Any, index: Any) -> int:
     """Fill `index[column, row]` and return the number of entries, or -1 if a row is malformed.
 
-    Every text ends with the byte 0xFF, and `words[i]` is the eight bytes from byte `i` on. `slots`
-    is an empty hash table. An entry is a distinct text: its column, start, length and number.
+    Every text ends with the byte 0xFF, and `words[i]` is the eight bytes from byte `i` on. The
+    `hash_table` is empty. An entry is a distinct text: its column, start, length and number.
     """
-    found, place, mask = 0, U(0), U(len(slots) - 1)
+    found, place, mask = 0, U(0), U(len(hash_table) - 1)
     for row in range(index.shape[1]):
         for column in range(index.shape[0]):
             start, hashed = place, U(column)
@@ -35,23 +35,23 @@ def unpack(words: Any, ends: Any, slots: Any, entries: Any, sizes: Any, index: A
             place += rest + U(1)
             if place > ends[row]:
                 return -1
-            slot = (hashed >> U(36)) & mask
-            while slots[slot]:
-                entry = U(slots[slot] - 1)
+            probe = (hashed >> U(36)) & mask
+            while hash_table[probe]:
+                entry = U(hash_table[probe] - 1)
                 if entries[entry, 0] == column and entries[entry, 2] == length:
                     other, at = U(entries[entry, 1]), U(0)
                     while at < whole and words[other + at] == words[start + at]:
                         at += U(8)
                     if at == whole and not (words[other + at] ^ word) & tail:
                         break
-                slot = (slot + U(1)) & mask
-            if not slots[slot]:
+                probe = (probe + U(1)) & mask
+            if not hash_table[probe]:
                 entries[found, 0], entries[found, 1], entries[found, 2] = column, start, length
                 entries[found, 3] = sizes[column]
                 sizes[column] += 1
                 found += 1
-                slots[slot] = found
-            index[column, row] = entries[U(slots[slot] - 1), 3]
+                hash_table[probe] = found
+            index[column, row] = entries[U(hash_table[probe] - 1), 3]
         if place != ends[row]:
             return -1
     return found

@@ -1,30 +1,30 @@
 """The pyspark.ml estimators."""
 
+from copy import replace
 from typing import ClassVar
 
 from pyspark.ml import Estimator
 
-from id3spark.core.training import train
-from id3spark.io.checkpoints import CheckpointStore
+from id3spark.core.fitting.training import train
+from id3spark.io.storage.checkpoints import CheckpointStore
 from id3spark.settings import Execution, Settings
 from id3spark.spark.ml.inputs import Data, opened_for_training
 from id3spark.spark.ml.model import ID3Model
-from id3spark.spark.ml.params import ClassParams, TreeParams, param_name
+from id3spark.spark.ml.params import PARAMS, ClassParams, TreeParams
 from id3spark.spark.ml.persistence import SavedParams
-from id3spark.spark.table import FrameTable
-from id3spark.wording import settings_named
+from id3spark.wording import using
 
 
 class _Trainer(TreeParams, SavedParams, Estimator[ID3Model]):
     _task: ClassVar[str]
 
     def _fit(self, dataset: Data) -> ID3Model:
-        with settings_named(param_name):
+        with using(PARAMS):
             self._group(Settings, task=self._task)  # a mistake shows before any job runs
             source, execution = opened_for_training(dataset), self._group(Execution)
             label = self.getLabelCol() or ("label" if "label" in source.frame.columns else None)
             settings = self._group(Settings, task=self._task, label=label)
-            table = FrameTable(source.frame, source.spelling, source.pieces, execution.scratch)
+            table = replace(source, scratch=execution.scratch)
             path, spark = execution.checkpoint, source.frame.sparkSession
             store = CheckpointStore(path, spark) if path else None
             model = train(table, settings, execution, store)

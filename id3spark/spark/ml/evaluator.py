@@ -13,12 +13,12 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import StringType
 
-from id3spark.core.matching import find_columns
+from id3spark.core.scoring.matching import find_columns
 from id3spark.errors import UserError, suggestion
 from id3spark.options import Options, option
-from id3spark.spark.crossing import column
+from id3spark.spark.engine.crossing import column
 from id3spark.spark.ml.model import CLASSES
-from id3spark.spark.ml.params import declare
+from id3spark.spark.ml.params import params_of
 from id3spark.spark.ml.persistence import SavedParams
 
 _OF_ALL = ("accuracy", "f1", "weightedPrecision", "weightedRecall")
@@ -42,21 +42,10 @@ class Metric(Options):
     weight_col: str | None = option(None, "text", "A column of row weights.")
 
 
-def _declare(setting: str) -> Any:
-    return declare(setting, Metric.declared()[setting])
-
-
-class ID3Evaluator(SavedParams, Evaluator):
+class ID3Evaluator(SavedParams, params_of(Metric.declared()), Evaluator):  # type: ignore[misc]
     """Scores predicted classes against labels of any type. Rows with no label are skipped."""
 
     _groups = (Metric,)
-
-    metricName, getMetricName, setMetricName = _declare("metric_name")
-    metricLabel, getMetricLabel, setMetricLabel = _declare("metric_label")
-    labelCol, getLabelCol, setLabelCol = _declare("label_col")
-    predictionCol, getPredictionCol, setPredictionCol = _declare("prediction_col")
-    probabilityCol, getProbabilityCol, setProbabilityCol = _declare("probability_col")
-    weightCol, getWeightCol, setWeightCol = _declare("weight_col")
 
     def isLargerBetter(self) -> bool:
         return self.getMetricName() != "logLoss"

@@ -7,7 +7,9 @@ from pyspark.sql import DataFrame, SparkSession
 
 from id3spark.errors import UserError
 from id3spark.io.source import Source
-from id3spark.spark.reading import Opened, direct_pieces, open_frame
+from id3spark.spark.engine.table import FrameTable
+from id3spark.spark.reading.direct import direct_pieces
+from id3spark.spark.reading.opening import open_frame
 
 Data = DataFrame | Source | str | os.PathLike[str]
 
@@ -15,9 +17,9 @@ Data = DataFrame | Source | str | os.PathLike[str]
 _FOLD_DRAW = re.compile(r"(CrossValidator|TrainValidationSplit)_[0-9a-f]{12}_rand")
 
 
-def opened(data: Data) -> Opened:
+def opened(data: Data) -> FrameTable:
     if isinstance(data, DataFrame):
-        return Opened(data)
+        return FrameTable(data)
     if not isinstance(data, Source | str | os.PathLike):
         raise UserError(
             f"Give a Spark DataFrame or a path, not {type(data).__module__.split('.')[0]}'s "
@@ -27,11 +29,11 @@ def opened(data: Data) -> Opened:
     return open_frame(spark, data if isinstance(data, Source) else Source(os.fspath(data)))
 
 
-def opened_for_training(data: Data) -> Opened:
+def opened_for_training(data: Data) -> FrameTable:
     if not isinstance(data, DataFrame):
         return opened(data)
     if data.isStreaming:
         raise UserError("Training needs a whole table, and this DataFrame is a stream.")
     if draws := [name for name in data.columns if _FOLD_DRAW.fullmatch(name)]:
-        return Opened(data.drop(*draws))
-    return Opened(data, pieces=direct_pieces(data))
+        return FrameTable(data.drop(*draws))
+    return FrameTable(data, pieces=direct_pieces(data))

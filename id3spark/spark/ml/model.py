@@ -10,18 +10,19 @@ from pyspark.ml.util import MLReadable, MLWritable
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from id3spark.core.matching import refuse_clashes, used_columns
-from id3spark.core.model import Model
-from id3spark.core.outputs import Outputs
+from id3spark.core.scoring.matching import refuse_clashes
+from id3spark.core.trees.model import Model
 from id3spark.errors import UserError
 from id3spark.export.pictures import notebook_html
 from id3spark.exporting import export
-from id3spark.spark.crossing import column
+from id3spark.outputs import Outputs
+from id3spark.spark.engine.crossing import column
 from id3spark.spark.ml.inputs import Data, opened
-from id3spark.spark.ml.params import TRAINED, ClassParams, StockColumns, param_name
+from id3spark.spark.ml.params import PARAMS, TRAINED, ClassParams, StockColumns, param_name
 from id3spark.spark.ml.persistence import ModelReader, ModelWriter
 from id3spark.spark.scoring import scoring_udf, transform
-from id3spark.wording import settings_named
+from id3spark.spark.session.pandas_warning import without_pandas_warning
+from id3spark.wording import using
 
 CLASSES = "id3spark.classes"  # in the metadata of the prediction's column
 _PLAIN_NAME = "_id3spark_prediction"  # `withMetadata` trips on dots and backticks
@@ -67,7 +68,7 @@ class ID3Model(ClassParams, ml.Model, MLReadable["ID3Model"], MLWritable):
     @property
     def usedColumns(self) -> list[str]:
         """The only columns that scoring needs, in the order that a SQL function takes them."""
-        return [used.name for used in used_columns(self.core)]
+        return [used.name for used in self.core.used_columns]
 
     @property
     def training(self) -> dict[str, Any]:
@@ -76,7 +77,7 @@ class ID3Model(ClassParams, ml.Model, MLReadable["ID3Model"], MLWritable):
 
     @property
     def depth(self) -> int:
-        return max(len(tree.levels) for tree in self.core.trees) - 1
+        return self.core.depth
 
     @property
     def numNodes(self) -> int:
@@ -95,7 +96,7 @@ class ID3Model(ClassParams, ml.Model, MLReadable["ID3Model"], MLWritable):
         dialect: str = "spark",
     ) -> Any:
         """The model in a format of `id3spark show`. `tree` picks one of a forest, from 0."""
-        with settings_named(param_name):
+        with using(PARAMS):
             return export(self.core, format, tree, maxDepth, dialect)
 
     def register(self, name: str, spark: SparkSession | None = None) -> None:
@@ -104,13 +105,14 @@ class ID3Model(ClassParams, ml.Model, MLReadable["ID3Model"], MLWritable):
         It gives a struct of the prediction and the probabilities.
         """
         spark = spark or SparkSession.active()
-        spark.udf.register(name, scoring_udf(self.core, spark, self._group(Outputs)))
+        with using(PARAMS), without_pandas_warning():
+            spark.udf.register(name, scoring_udf(self.core, spark, self._group(Outputs)))
 
     def write(self) -> ModelWriter:
-        return ModelWriter(self)
+        return ModelWriter(self, self.core)
 
     @classmethod
-    def read(cls) -> ModelReader:
+    def read(cls) -> ModelReader[Self]:
         return ModelReader(cls)
 
     def __repr__(self) -> str:
@@ -125,7 +127,7 @@ class ID3Model(ClassParams, ml.Model, MLReadable["ID3Model"], MLWritable):
         return notebook_html(self.core)
 
     def _transform(self, dataset: Data) -> DataFrame:
-        with settings_named(param_name):
+        with using(PARAMS):
             source, outputs = opened(dataset), self._group(Outputs)
             scored = transform(
                 self.core,
@@ -161,7 +163,7 @@ class ID3Model(ClassParams, ml.Model, MLReadable["ID3Model"], MLWritable):
 def _as_doubles(classes: pa.Array) -> pa.Array:
     try:
         return classes.cast(pa.float64())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         raise UserError(
             "doublePrediction needs classes that a double holds exactly. "
             "ID3Evaluator takes labels of any type."

@@ -1,19 +1,17 @@
 """The settings as Params. Each takes its name, help, default and checks from its declaration."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Mapping
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from pyspark.ml.param import Param, Params
 
-from id3spark.core.outputs import Outputs
 from id3spark.errors import UserError, suggestion
 from id3spark.options import Option, Options, option
+from id3spark.outputs import Outputs
 from id3spark.settings import Execution, Settings
-from id3spark.wording import settings_named
-
-G = TypeVar("G", bound=Options)
+from id3spark.wording import ESTIMATOR_CLASSES, KEYWORDS, Interface, using
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,13 +19,17 @@ class StockColumns(Options):
     """What Spark's own evaluators need."""
 
     double_prediction: bool = option(
-        False, "bool", "Give an integer or boolean label's prediction as a double, as MLlib does."
+        False,
+        "bool",
+        "Give an integer or boolean label's prediction as a double, as MLlib does.",
+        classes=True,
     )
     raw_prediction_col: str = option(
         "rawPrediction",
         "text",
         "Where the classes are the numbers 0 and 1: a column with the probability of 1, "
         "for BinaryClassificationEvaluator; '' leaves it out.",
+        classes=True,
     )
 
 
@@ -45,28 +47,36 @@ def param_name(setting: str) -> str:
 
 
 TRAINED = frozenset(map(param_name, Settings.declared()))  # the Params that a model holds itself
+PARAMS = Interface(
+    names={setting: param_name(setting) for setting in _OPTIONS},
+    phrases=ESTIMATOR_CLASSES | {("overwrite", True): "write().overwrite()"},
+)
 
 
-def declare(
-    setting: str, declared: Option | None = None
-) -> tuple[Param[Any], Callable[[Any], Any], Callable[[Any, Any], Any]]:
-    """A setting's Param, getter and setter."""
-    name, declared = param_name(setting), declared or _OPTIONS[setting]
+def params_of(options: Mapping[str, Option]) -> Any:
+    """A mixin class with a Param, a getter and a setter for each setting."""
+    members: dict[str, Any] = {}
+    for setting, declared in options.items():
+        members |= _members(param_name(setting), declared)
+    return type("SettingParams", (Params,), members)
 
-    def getter(self: "Declared") -> Any:
+
+def _members(name: str, declared: Option) -> dict[str, Any]:
+    def getter(self: Declared) -> Any:
         return self.getOrDefault(name)
 
-    def setter(self: "Declared", value: Any) -> "Declared":
+    def setter(self: Declared, value: Any) -> Declared:
         return self.setParams(**{name: value})
 
     getter.__doc__ = setter.__doc__ = declared.help
-    convert = partial(_checked, declared, setting)
-    return Param(Params._dummy(), name, declared.help, convert), getter, setter
+    param = Param(Params._dummy(), name, declared.help, partial(_checked, declared, name))
+    suffix = name[0].upper() + name[1:]
+    return {name: param, f"get{suffix}": getter, f"set{suffix}": setter}
 
 
-def _checked(declared: Option, setting: str, value: Any) -> Any:
-    with settings_named(param_name):
-        value = None if value is None else declared.check(setting, value)
+def _checked(declared: Option, name: str, value: Any) -> Any:
+    with using(KEYWORDS):
+        value = None if value is None else declared.check(name, value)
     return list(value) if isinstance(value, tuple) else value
 
 
@@ -96,62 +106,20 @@ class Declared(Params):
                 self._set(**{name: value})
         return self
 
-    def _group(self, group: type[G], **fixed: Any) -> G:
+    def _group[G: Options](self, group: type[G], **fixed: Any) -> G:
         names = {s: param_name(s) for s in group.declared() if self.hasParam(param_name(s))}
         return group(**{setting: self.getOrDefault(n) for setting, n in names.items()} | fixed)
 
 
-class TreeParams(Declared):
-    """Those of both the estimators and the model."""
+_OF_ANY_LABEL = params_of({s: o for s, o in _OPTIONS.items() if s != "task" and not o.classes})
+_OF_CLASSES = params_of({s: o for s, o in _OPTIONS.items() if o.classes})
+
+
+class TreeParams(Declared, _OF_ANY_LABEL):  # type: ignore[misc, valid-type]
+    """The Params of both estimators and of the model."""
 
     _groups = (Settings, Execution, Outputs, StockColumns)
 
-    labelCol, getLabelCol, setLabelCol = declare("label")
-    weightCol, getWeightCol, setWeightCol = declare("weight")
-    features, getFeatures, setFeatures = declare("features")
-    exclude, getExclude, setExclude = declare("exclude")
-    categorical, getCategorical, setCategorical = declare("categorical")
-    numeric, getNumeric, setNumeric = declare("numeric")
-    nullValues, getNullValues, setNullValues = declare("null_values")
-    algorithm, getAlgorithm, setAlgorithm = declare("algorithm")
-    split, getSplit, setSplit = declare("split")
-    criterion, getCriterion, setCriterion = declare("criterion")
-    prune, getPrune, setPrune = declare("prune")
-    alpha, getAlpha, setAlpha = declare("alpha")
-    maxDepth, getMaxDepth, setMaxDepth = declare("max_depth")
-    minRowsSplit, getMinRowsSplit, setMinRowsSplit = declare("min_rows_split")
-    minRowsLeaf, getMinRowsLeaf, setMinRowsLeaf = declare("min_rows_leaf")
-    minRowsTwoBranches, getMinRowsTwoBranches, setMinRowsTwoBranches = declare(
-        "min_rows_two_branches"
-    )
-    minGain, getMinGain, setMinGain = declare("min_gain")
-    maxBins, getMaxBins, setMaxBins = declare("max_bins")
-    numTrees, getNumTrees, setNumTrees = declare("trees")
-    featuresPerNode, getFeaturesPerNode, setFeaturesPerNode = declare("features_per_node")
-    seed, getSeed, setSeed = declare("seed")
-    folds, getFolds, setFolds = declare("folds")
-    holdout, getHoldout, setHoldout = declare("holdout")
-    crossValidate, getCrossValidate, setCrossValidate = declare("cross_validate")
-    displayNames, getDisplayNames, setDisplayNames = declare("display_names")
-    memoryMb, getMemoryMb, setMemoryMb = declare("memory_mb")
-    levelByLevel, getLevelByLevel, setLevelByLevel = declare("level_by_level")
-    checkpoint, getCheckpoint, setCheckpoint = declare("checkpoint")
-    scratch, getScratch, setScratch = declare("scratch")
-    predictionCol, getPredictionCol, setPredictionCol = declare("prediction_col")
-    explain, getExplain, setExplain = declare("explain")
-    explainPrefix, getExplainPrefix, setExplainPrefix = declare("explain_prefix")
 
-
-class ClassParams(TreeParams):
-    """Those that only make sense with classes."""
-
-    confidence, getConfidence, setConfidence = declare("confidence")
-    smoothing, getSmoothing, setSmoothing = declare("smoothing")
-    classWeights, getClassWeights, setClassWeights = declare("class_weights")
-    classPriors, getClassPriors, setClassPriors = declare("class_priors")
-    window, getWindow, setWindow = declare("window")
-    windowAccuracy, getWindowAccuracy, setWindowAccuracy = declare("window_accuracy")
-    windowRounds, getWindowRounds, setWindowRounds = declare("window_rounds")
-    probabilityCol, getProbabilityCol, setProbabilityCol = declare("probability_col")
-    doublePrediction, getDoublePrediction, setDoublePrediction = declare("double_prediction")
-    rawPredictionCol, getRawPredictionCol, setRawPredictionCol = declare("raw_prediction_col")
+class ClassParams(TreeParams, _OF_CLASSES):  # type: ignore[misc, valid-type]
+    """`TreeParams`, and those that only make sense with classes."""

@@ -5,23 +5,21 @@ A Pipeline finds a stage's class in `metadata`. A model loads without it too.
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyspark
 from pyspark.ml.param import Params
 from pyspark.ml.util import BaseReadWrite, DefaultParamsReadable, MLReader, MLWritable, MLWriter
 from pyspark.sql import SparkSession
 
-from id3spark.core.model import Model
-from id3spark.io.models import ModelTarget, load_model
-from id3spark.io.storage import RenamingStorage, file_content, locate
-from id3spark.spark.ml.params import TRAINED, Declared, param_name
-from id3spark.wording import settings_named
-
-if TYPE_CHECKING:
-    from id3spark.spark.ml.model import ID3Model
+from id3spark.core.trees.model import Model
+from id3spark.io.models import ModelDestination, load_model
+from id3spark.io.storage.filesystems import RenamingStorage, file_content
+from id3spark.io.storage.locating import locate
+from id3spark.spark.ml.params import PARAMS, TRAINED, Declared
+from id3spark.wording import using
 
 _METADATA = "metadata"
 
@@ -47,21 +45,21 @@ class _ParamsWriter(MLWriter):
 
 
 class ModelWriter(MLWriter):
-    """It replaces only a model, and only once the new one is whole."""
+    """Saves a model. It replaces only a model, and only once the new one is whole."""
 
-    def __init__(self, model: "ID3Model") -> None:
+    def __init__(self, stage: Params, model: Model) -> None:
         super().__init__()
-        self._model = model
+        self._stage, self._model = stage, model
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        with settings_named(lambda s: "write().overwrite()" if s == "overwrite" else param_name(s)):
-            target = _StageTarget(path, self.shouldOverwrite, _session(self))
-            target.metadata = _metadata(self._model, without=TRAINED).encode()
-            target.check()
-            target.save(self._model.core)
+        with using(PARAMS):
+            destination = _StageDestination(path, self.shouldOverwrite, _session(self))
+            destination.metadata = _metadata(self._stage, without=TRAINED).encode()
+            destination.check()
+            destination.save(self._model)
 
 
-class _StageTarget(ModelTarget):
+class _StageDestination(ModelDestination):
     metadata: bytes
 
     @contextmanager
@@ -81,12 +79,14 @@ class _StageTarget(ModelTarget):
         return super()._foreign(names - {_METADATA} or names)
 
 
-class ModelReader(MLReader["ID3Model"]):
-    def __init__(self, kind: type["ID3Model"]) -> None:
+class ModelReader[Stage: Declared](MLReader[Any]):
+    """Loads a model, and the Params in its `metadata`, as the stage that `kind` makes of it."""
+
+    def __init__(self, kind: Callable[[Model], Stage]) -> None:
         super().__init__()
         self._kind = kind
 
-    def load(self, path: str | os.PathLike[str]) -> "ID3Model":
+    def load(self, path: str | os.PathLike[str]) -> Stage:
         spark = _session(self)
         model = self._kind(load_model(path, spark))
         storage, place = locate(path, spark)

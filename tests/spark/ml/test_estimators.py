@@ -11,7 +11,7 @@ import pytest
 from chispa import assert_df_equality
 
 from id3spark import ID3Classifier, ID3Model, ID3Regressor, Source, UserError, sklearn
-from id3spark.core.growing import Growth
+from id3spark.core.growing.grower import Growth
 
 WEATHER = Path(__file__).parents[3] / "examples" / "weather.csv"
 RULES = {
@@ -142,3 +142,9 @@ def test_an_interrupted_fit_resumes_from_its_checkpoint(weather, tmp_path):
     assert len(list((tmp_path / "kept").iterdir())) == 2  # the identity, and level 0
     assert set(estimator.fit(weather).export("rules").splitlines()) == RULES
     assert not (tmp_path / "kept").exists()
+
+
+def test_the_warning_about_pandas_3_does_not_reach_the_caller(spark, recwarn):
+    frame = spark.range(0, 8, 1, 1).selectExpr("id % 2 = 0 as even", "id % 2 as label")
+    assert ID3Classifier().fit(frame).transform(frame).where("label = prediction").count() == 8
+    assert not [found for found in recwarn if "pandas" in str(found.message)]

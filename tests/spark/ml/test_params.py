@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from id3spark import ID3Classifier, ID3Evaluator, ID3Model, ID3Regressor, UserError
-from id3spark.core.outputs import Outputs
+from id3spark.outputs import Outputs
 from id3spark.settings import Execution, Settings
 from id3spark.spark.ml.params import param_name
 

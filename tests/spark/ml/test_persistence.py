@@ -1,5 +1,8 @@
 """Saving and loading, alone and inside Spark's pipelines and tuners."""
 
+import json
+from pathlib import Path
+
 import pandas as pd
 import pytest
 from pyspark.ml import Pipeline, PipelineModel, tuning
@@ -102,3 +105,24 @@ def test_tuning(rows, tmp_path, kind, options):
     assert loaded.bestModel.getMaxDepth() == 4
     assert loaded.getEstimatorParamMaps() == grid
     assert loaded.getEvaluator().evaluate(loaded.transform(rows)) == 1
+
+
+FROZEN = Path(__file__).with_name("frozen")
+
+
+def test_a_pipeline_of_release_0_1_predicts_as_it_did(spark):
+    """It holds a JVM stage, a weighted tree, a weighted forest and a regression tree."""
+    expected = list(map(json.loads, (FROZEN / "expected.jsonl").read_text().splitlines()))
+    frame = spark.createDataFrame(
+        [(row["size"], row["colour"], row["rooms"]) for row in expected],
+        "size double, colour string, rooms long",
+    )
+    scored = PipelineModel.load(str(FROZEN / "fitted")).transform(frame.coalesce(1)).collect()
+    for name in ("prediction", "probability", "vote", "votes", "guess"):
+        assert [row[name] for row in scored] == [pytest.approx(row[name]) for row in expected]
+
+
+def test_an_unfitted_pipeline_of_release_0_1_keeps_its_params(spark):
+    _, tree, forest, regressor = Pipeline.load(str(FROZEN / "unfitted")).getStages()
+    assert (tree.getAlgorithm(), tree.getClassWeights()) == ("cart", "balanced")
+    assert (forest.getNumTrees(), regressor.getLabelCol()) == (3, "price")

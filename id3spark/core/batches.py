@@ -1,0 +1,47 @@
+"""Regrouping a stream of batches, so that each is large enough to be fast but fits in memory."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+
+import numpy as np
+import pyarrow as pa
+
+from id3spark.core.dataset import Item
+
+_TABLE_VALUES, _TABLE_ROWS, _TABLE_BYTES = 4 << 20, (8192, 1 << 18), 128 << 20
+
+
+def _arrow_size(batch: pa.RecordBatch) -> tuple[int, int]:
+    return len(batch), batch.nbytes
+
+
+def gathered[Batch](
+    batches: Iterable[Batch],
+    most_rows: int,
+    most_bytes: float = math.inf,
+    size: Callable[[Batch], tuple[int, int]] = _arrow_size,
+) -> Iterator[list[Batch]]:
+    """Neighbouring batches in groups that stay within both limits, or that hold only one batch.
+
+    `size` gives a batch's rows and bytes.
+    """
+    group: list[Batch] = []
+    rows = held = 0
+    for batch in batches:
+        more_rows, more_bytes = size(batch)
+        if group and (rows + more_rows > most_rows or held + more_bytes > most_bytes):
+            yield group
+            group, rows, held = [], 0, 0
+        group.append(batch)
+        rows, held = rows + more_rows, held + more_bytes
+    if group:
+        yield group
+
+
+def in_tables(items: Iterable[Item], columns: int) -> Iterator[pa.Table]:
+    """Arrow batches, joined or cut to a size at which the cost per column no longer shows."""
+    rows = int(np.clip(_TABLE_VALUES // max(columns, 1), *_TABLE_ROWS))
+    cut = (batch.slice(start, rows) for _, batch in items for start in range(0, len(batch), rows))
+    for _, alike in groupby(cut, lambda batch: batch.schema):
+        yield from map(pa.Table.from_batches, gathered(alike, rows, _TABLE_BYTES))

@@ -1,0 +1,119 @@
+"""An exact, mergeable summary of a numeric column, and the bins that follow from it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from id3spark.core.arrays import Bools, Floats, Ints, run_starts, sum_by_key, sum_runs
+
+MAX_BUCKETS = 50_000  # distinct numbers that are kept whole
+_COARSE_BUCKETS = 16_384
+_CROWD = 250  # a bucket with more than one row in so many is looked at again
+
+
+class Histogram(NamedTuple):
+    """Rows by number, less the last `shift` bits: none up to `MAX_BUCKETS` distinct numbers, and
+    past that the fewest that leave `_COARSE_BUCKETS`.
+
+    That depends only on which numbers there are, so any partitioning gives the same summary.
+    """
+
+    keys: Ints  # ascending
+    counts: Ints
+    shift: int
+
+    @staticmethod
+    def of(numbers: Floats, counts: Ints | None) -> Histogram:
+        """NaN is left out."""
+        numbers = numbers + 0.0  # a copy, in which -0 is 0
+        if counts is not None:
+            present = ~np.isnan(numbers)
+            return _bounded(*sum_by_key(_flip(numbers[present].view(np.int64)), counts[present]), 0)
+        if len(numbers) > MAX_BUCKETS and len(np.unique(numbers[:1000])) > 980:
+            # The upper halves sort three times as fast, and suffice if enough of them differ.
+            halves: Ints = (numbers.view(np.int64) >> 32).astype(np.int32)
+            halves = _flip(halves[~missing] if (missing := np.isnan(numbers)).any() else halves)
+            halves.sort()
+            if np.count_nonzero(halves[1:] != halves[:-1]) >= MAX_BUCKETS:
+                return _bounded(halves, None, 32)
+        numbers.sort()
+        keys = _flip(numbers[: np.searchsorted(numbers, np.nan)].view(np.int64))
+        return _bounded(keys, None, 0)
+
+    @staticmethod
+    def merge(parts: Sequence[Histogram]) -> Histogram:
+        shift = max(part.shift for part in parts)
+        keys = np.concatenate([part.keys >> (shift - part.shift) for part in parts])
+        return _bounded(*sum_by_key(keys, np.concatenate([part.counts for part in parts])), shift)
+
+    @property
+    def lows(self) -> Floats:
+        """The least number that each bucket can hold; its only one if `shift` is 0."""
+        return _number(self.keys << self.shift)
+
+    @property
+    def highs(self) -> Floats:
+        return _number((self.keys << self.shift) + ((1 << self.shift) - 1))
+
+    @property
+    def crowded(self) -> Bools:
+        """The buckets that hold too many rows, of perhaps different numbers, to cut bins from."""
+        return (self.counts * _CROWD > self.counts.sum()) & (self.shift > 0)
+
+    def crowd(self) -> Histogram:
+        return Histogram(self.keys[self.crowded], self.counts[self.crowded], self.shift)
+
+    def holds(self, numbers: Floats) -> Bools:
+        return np.isin(_flip((numbers + 0.0).view(np.int64)) >> self.shift, self.keys)
+
+    def gaps(self, bins: int, finer: Histogram | None = None) -> tuple[Floats, Floats]:
+        """Ranges, ascending, in each of which an edge may lie, for bins of about equal rows.
+
+        A value with the rows of two bins or more gets a bin of its own. `finer` is a histogram of
+        only the numbers in crowded buckets, and takes their place.
+        """
+        lows, highs, counts = self.lows, self.highs, self.counts
+        if finer is not None:
+            rest = ~self.crowded
+            lows, highs = np.r_[lows[rest], finer.lows], np.r_[highs[rest], finer.highs]
+            order = np.argsort(lows, kind="stable")
+            lows, highs, counts = (
+                lows[order],
+                highs[order],
+                np.r_[counts[rest], finer.counts][order],
+            )
+        heavy = counts * (bins - 1) > 2 * counts.sum()
+        light = np.cumsum(counts * ~heavy)
+        parts = max(bins - 2 * int(heavy.sum()), 1)
+        cuts = np.searchsorted(light, light[-1] * np.arange(1, parts) / parts)
+        cuts = np.unique(np.r_[cuts, np.flatnonzero(heavy), np.flatnonzero(heavy) - 1])
+        cuts = cuts[(cuts >= 0) & (cuts < len(counts) - 1)]
+        room = np.diff(np.r_[cuts, len(counts) - 1]) // 4 * ~heavy[cuts]
+        return highs[cuts], lows[cuts + 1 + room]
+
+
+def _flip(bits: Ints) -> Ints:
+    """Between a float's bits and an integer that sorts as the float does, either way."""
+    return bits ^ (bits >> (8 * bits.itemsize - 1) & np.iinfo(bits.dtype).max)
+
+
+def _number(keys: Ints) -> Floats:
+    numbers = _flip(keys).view(np.float64)
+    return np.where(np.isnan(numbers), np.copysign(np.inf, keys), numbers)
+
+
+def _bounded(keys: Ints, counts: Ints | None, shift: int) -> Histogram:
+    """`keys` are in order, and may repeat. Without counts, each is one row."""
+    more = 0
+    if len(keys) > _COARSE_BUCKETS:
+        # Neighbours stay apart while the highest bit in which they differ is kept.
+        differences = (keys[1:] ^ keys[:-1]).view(f"u{keys.itemsize}")
+        if shift or np.count_nonzero(differences) >= MAX_BUCKETS:
+            differences.partition(-_COARSE_BUCKETS)
+            more = int(differences[-_COARSE_BUCKETS]).bit_length()
+    keys = keys >> more
+    if counts is not None:
+        return Histogram(*sum_runs(keys, counts), shift + more)
+    starts = run_starts(keys)
+    return Histogram(keys[starts].astype(np.int64), np.diff(starts, append=len(keys)), shift + more)

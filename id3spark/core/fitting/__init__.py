@@ -1,0 +1,1 @@
+"""From grown trees to a model: selection, pruning, forests, windowing and validation."""

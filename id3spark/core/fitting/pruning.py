@@ -1,0 +1,101 @@
+"""Cutting a grown tree back. Each rule works from the leaves up, one level at a time."""
+
+from collections.abc import Iterator
+from statistics import NormalDist
+
+import numpy as np
+
+from id3spark.core.arrays import Bools, Floats, Ints, run_starts
+from id3spark.core.trees.probabilities import TIE
+from id3spark.core.trees.tree import LEAF, Tree
+from id3spark.settings import Settings
+
+
+def pruned(tree: Tree, settings: Settings) -> Tree:
+    """The tree as resolved settings leave it."""
+    if settings.prune == "pessimistic":
+        tree = tree.cut(pessimistic(tree, np.array([settings.confidence]))[:, 0])
+    elif settings.prune == "cost-complexity":
+        tree = tree.cut(cost_complexity(tree, np.array([settings.alpha]))[:, 0])
+    return tree.cut(_uniform(tree))
+
+
+def pessimistic(tree: Tree, confidences: Floats) -> Bools:
+    """[node, confidence]: whether C4.5 expects a leaf to err no more than the node's subtree."""
+    rows = tree.rows[:, None]
+    errors = rows - tree.counts.max(axis=1, keepdims=True)
+    estimates = _upper_errors(rows, errors, confidences)
+    ends = np.zeros(estimates.shape, np.bool_)
+    for nodes, below in _upwards(tree, estimates):
+        ends[nodes] = estimates[nodes] <= below + 0.1
+        estimates[nodes] = np.where(ends[nodes], estimates[nodes], below)
+    return ends
+
+
+def cost_complexity(tree: Tree, alphas: Floats) -> Bools:
+    """[node, alpha]: whether the node's best subtree saves no more than alpha per added leaf.
+
+    The saving is in impurity, weighted by the share of all rows, as in scikit-learn.
+    """
+    savings = np.zeros((len(tree), len(alphas)))
+    ends = np.zeros(savings.shape, np.bool_)
+    own, added = tree.gain * tree.rows / tree.rows[0], np.diff(tree.first_child) - 1
+    for nodes, below in _upwards(tree, savings):
+        saving = below + own[nodes, None] - added[nodes, None] * alphas
+        ends[nodes] = saving <= TIE * alphas
+        savings[nodes] = saving.clip(0)
+    return ends
+
+
+def losses(tree: Tree, ends: Bools, as_leaf: Floats, stopped: Floats) -> Floats:
+    """The loss under each column of `ends`, given each node's loss on all the held-out rows that
+    reach it, and on those that stop there."""
+    loss = np.repeat(as_leaf[:, None], ends.shape[1], axis=1)
+    for nodes, below in _upwards(tree, loss):
+        loss[nodes] = np.where(ends[nodes], loss[nodes], below + stopped[nodes, None])
+    return loss[0]
+
+
+def reaching(tree: Tree, stopped: Ints) -> Ints:
+    """Sums over each node's subtree."""
+    total = stopped.copy()
+    for nodes, below in _upwards(tree, total):
+        total[nodes] += below
+    return total
+
+
+def _uniform(tree: Tree) -> Bools:
+    """The nodes below which every leaf has the node's own distribution."""
+    differs = np.zeros((len(tree), 1), np.int64)
+    # Only a split without gain can have such children, and those are few.
+    flat = (tree.feature != LEAF) & (tree.gain <= 1e-12 * tree.gain.max(initial=1))
+    if not flat.any():
+        return flat
+    nodes = np.flatnonzero(flat[tree.parent] & (tree.parent >= 0))
+    above = tree.parent[nodes]
+    shares = (
+        tree.counts[nodes] / tree.rows[nodes, None] - tree.counts[above] / tree.rows[above, None]
+    )
+    moved = np.abs(tree.mean[nodes] - tree.mean[above]) > 4 * np.spacing(np.abs(tree.mean[above]))
+    differs[above[(np.abs(shares).max(axis=1) > 1e-12) | moved]] = 1
+    differs[(tree.feature != LEAF) & ~flat] = 1
+    return flat & (reaching(tree, differs)[:, 0] == 0)
+
+
+def _upwards(tree: Tree, amounts: np.ndarray) -> Iterator[tuple[Ints, np.ndarray]]:
+    """Each level's splits, deepest first, with their children's amounts summed as they then are."""
+    for level in reversed(tree.levels[1:]):
+        parents = tree.parent[level]
+        starts = run_starts(parents)
+        yield parents[starts], np.add.reduceat(amounts[level], starts)
+
+
+def _upper_errors(rows: Floats, errors: Floats, confidences: Floats) -> Floats:
+    """The upper end of the binomial confidence interval of the errors, in C4.5's approximation:
+    exact for none, Wilson's bound with a continuity correction from one on, and linear between."""
+    z = np.array([NormalDist().inv_cdf(1 - confidence) for confidence in confidences])
+    none = rows * (1 - confidences ** (1 / rows))
+    rate = np.minimum((np.maximum(errors, 1) + 0.5) / rows, 1)
+    width = z * np.sqrt(rate * (1 - rate) / rows + (z / rows / 2) ** 2)
+    some = rows * (rate + z * z / rows / 2 + width) / (1 + z * z / rows)
+    return np.where(errors < 1, none + errors * (some - none), some)

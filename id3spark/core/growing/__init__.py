@@ -1,0 +1,1 @@
+"""Growing unpruned trees: counting, splitting, passes over the table, and sampling."""

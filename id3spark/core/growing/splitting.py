@@ -1,0 +1,125 @@
+"""From the counts of a level to its splits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from id3spark.core.arrays import Floats, Ints, offsets, spans
+from id3spark.core.columns.blocks import Layout
+from id3spark.core.growing.counting import Counts
+from id3spark.core.kernels.search import ENTROPY, GAIN_RATIO, SQUARES, Work, search
+from id3spark.core.trees.tree import LEAF
+from id3spark.settings import Settings
+
+_CRITERIA = {"entropy": ENTROPY, "gain-ratio": GAIN_RATIO, "gini": SQUARES, "variance": SQUARES}
+_XLOGX = np.arange(1 << 16) * np.log2(np.maximum(np.arange(1 << 16), 1))
+# With more than two classes, every set of values is tried up to this many values.
+_EXHAUSTIVE_SMALL, _EXHAUSTIVE_LARGE = 10, 5
+
+
+def rule(settings: Settings, layout: Layout) -> list[float]:
+    """Resolved settings as the search reads them."""
+    return [
+        _CRITERIA[str(settings.criterion)],
+        settings.split == "binary",
+        settings.min_rows_leaf,
+        settings.min_rows_two_branches or 0,
+        settings.min_gain / layout.step / layout.step,
+    ]
+
+
+class Splits(NamedTuple):
+    """The best split of each node, and the slots of its feature."""
+
+    feature: Ints  # [node]; LEAF where there is none
+    gain: Floats
+    rivals: Ints
+    rival_gains: Floats
+    rows: Ints
+    sizes: Ints  # [node] how many of the slots below are its own
+    slots: Ints  # (code << shift) + statistic
+    sums: Ints
+    branches: Ints
+
+    def take(self, nodes: Ints) -> Splits:
+        slots = spans(offsets(self.sizes)[nodes], self.sizes[nodes])
+        by_node, by_slot = self[:6], self[6:]
+        return Splits._make([*(a[nodes] for a in by_node), *(a[slots] for a in by_slot)])
+
+    @staticmethod
+    def concat(parts: Sequence[Splits]) -> Splits:
+        if len(parts) == 1:
+            return parts[0]
+        return Splits(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+@dataclass
+class Splitter:
+    """Searches counts for splits. One thread uses it at a time."""
+
+    layout: Layout
+    rivals: int
+
+    def __post_init__(self) -> None:
+        layout = self.layout
+        sizes = [column.size for column in layout.features]
+        values, classes, features = max(sizes) + 1, len(layout.factors), len(sizes)
+        self._layout = (
+            layout.base,
+            layout.shift,
+            layout.factors,
+            np.array([column.numeric for column in layout.features]),
+            _EXHAUSTIVE_SMALL if layout.small else _EXHAUSTIVE_LARGE,
+        )
+        self._work = Work(
+            first=np.zeros(values, np.int64),
+            weight=np.zeros(values),
+            label=np.zeros(values * classes, np.uint32),
+            amount=np.zeros(values * classes),
+            order=np.zeros(max(values, 1 << _EXHAUSTIVE_SMALL), np.uint32),
+            key=np.zeros(values),
+            side=np.zeros(values, np.int8),
+            classes=np.zeros(classes, np.uint32),
+            total=np.zeros(classes),
+            left=np.zeros(classes),
+            terms=np.zeros((classes, 2)),
+            xlogx=_XLOGX,
+        )
+        self._found = (
+            np.zeros(features, np.int64),
+            np.zeros(features + 1, np.int64),
+            np.zeros(features, np.int64),
+            np.zeros(2 * features),
+            np.zeros(features),
+            np.zeros(sum(sizes), np.int8),
+        )
+
+    def split(self, counts: Counts, rules: Floats) -> Splits:
+        """`rules` has a `rule` for each node."""
+        nodes, room = len(counts.rows), len(counts.slots)
+        feature, gain = np.full(nodes, LEAF, np.int32), np.zeros(nodes)
+        rivals = np.full((nodes, self.rivals), LEAF, np.int32)
+        rival_gains = np.zeros((nodes, self.rivals))
+        ends = np.zeros(nodes + 1, np.int64)
+        won = np.empty(room, np.int32), np.empty(room, np.int64), np.empty(room, np.int32)
+        spread = (counts.high - counts.low).astype(float) if self.layout.regression else np.zeros(0)
+        filled = search(
+            (counts.slots, counts.sums, counts.starts, spread),
+            rules,
+            self._layout,
+            self._work,
+            self._found,
+            (feature, gain, rivals, rival_gains, ends[1:], *won),
+        )
+        step = self.layout.step
+        return Splits(
+            feature,
+            gain * step * step,
+            rivals,
+            (rival_gains * step * step).clip(max=np.finfo(np.float32).max).astype(np.float32),
+            counts.rows,
+            np.diff(ends),
+            *(array[:filled].copy() for array in won),
+        )

@@ -1,0 +1,1 @@
+"""Questions about a table or a model: gains, evaluation, and what two models disagree on."""

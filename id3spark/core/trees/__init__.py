@@ -1,0 +1,1 @@
+"""The flat tree, the model, thresholds, routing and probabilities."""

@@ -1,0 +1,33 @@
+"""From a node's class counts to its class and probabilities."""
+
+import numpy as np
+
+from id3spark.core.arrays import Floats, Ints
+from id3spark.core.trees.tree import Tree
+
+TIE = 1e-9
+
+
+def first_largest(amounts: Floats) -> Ints:
+    """The largest class of each row, and the first of those that differ only by rounding."""
+    return np.argmax(amounts >= amounts.max(axis=1, keepdims=True) * (1 - TIE), axis=1)
+
+
+def smoothed(tree: Tree, rows: float) -> Floats:
+    """Class shares after each node has borrowed `rows` rows of its parent's smoothed shares."""
+    shares = tree.counts / tree.rows[:, None]
+    if not rows:
+        return shares
+    result = shares.copy()
+    for level in tree.levels[1:]:
+        borrowed = rows * result[tree.parent[level]]
+        result[level] = (tree.counts[level] + borrowed) / (tree.rows[level, None] + rows)
+    # Smoothing never changes the predicted class. Classes that would overtake it share their
+    # probability with it evenly, and a trace of the raw shares keeps it in front.
+    winner = first_largest(tree.counts)
+    nodes = np.flatnonzero(first_largest(result) != winner)
+    part = result[nodes]
+    ahead = part >= result[nodes, winner[nodes], None] * (1 - TIE)
+    even = (part * ahead).sum(axis=1, keepdims=True) / ahead.sum(axis=1, keepdims=True)
+    result[nodes] = 0.999 * np.where(ahead, even, part) + 0.001 * shares[nodes]
+    return result

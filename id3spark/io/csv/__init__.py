@@ -1,0 +1,1 @@
+"""Reading CSV: its dialect, its header, and its rows."""

@@ -1,0 +1,153 @@
+"""A model's trees as one Arrow table, in the training table's own names and values, and back."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from id3spark.core.arrays import Ints, Ragged, offsets, spans
+from id3spark.core.columns.column import MISSING, Column
+from id3spark.core.trees.model import Model
+from id3spark.core.trees.tree import LEAF, Tree
+from id3spark.io.models.manifest import Manifest, columns_of, model_of, require
+from id3spark.io.models.tree_checks import check_tree
+
+# What loading reads, beside the predictions of a regression.
+STORED_TYPES = {
+    "parent": pa.int32(),
+    "values": pa.list_(pa.string()),
+    "feature": pa.string(),
+    "threshold": pa.float64(),
+    "gain": pa.float64(),
+    "counts": pa.list_(pa.float64()),
+    "rivals": pa.list_(pa.string()),
+    "rival_gains": pa.list_(pa.float32()),
+}
+
+
+class FeatureTexts:
+    """The features' names, and the distinct texts of all their values."""
+
+    def __init__(self, features: Sequence[Column]) -> None:
+        self.names = pa.array([column.name for column in features], pa.string())
+        values = pa.array([v for column in features for v in column.values], pa.string())
+        encoded = values.dictionary_encode()
+        self.texts, self._text_of = encoded.dictionary, encoded.indices.to_numpy()
+        sizes = [len(column.values) for column in features]
+        self._starts = offsets(sizes)
+        self._keys = pa.array(self._key(np.repeat(np.arange(len(sizes)), sizes), self._text_of))
+
+    def _key(self, features: Ints, texts: Ints) -> Ints:
+        return features.astype(np.int64) * len(self.texts) + texts
+
+    def named(self, features: Ints) -> pa.Array:
+        return pa.DictionaryArray.from_arrays(pa.array(features, mask=features == LEAF), self.names)
+
+    def features(self, names: pa.Array) -> Ints:
+        return _places(names, self.names, "a node names an unknown feature")
+
+    def values(self, features: Ints, codes: Ints) -> pa.Array:
+        present = codes != MISSING
+        texts = np.zeros(len(codes), np.int32)
+        texts[present] = self._text_of[(self._starts[features] + codes - 1)[present]]
+        return pa.DictionaryArray.from_arrays(pa.array(texts, mask=~present), self.texts)
+
+    def codes(self, features: Ints, values: pa.Array) -> Ints:
+        fault = "a branch has a value that its feature lacks"
+        texts = _places(values, self.texts, fault)
+        places = _places(pa.array(self._key(features, texts), mask=texts < 0), self._keys, fault)
+        return np.where(texts < 0, MISSING, places - self._starts[features] + 1).astype(np.int32)
+
+
+def _places(array: pa.Array, known: pa.Array, fault: str) -> Ints:
+    """-1 for a null."""
+    places = pc.index_in(array, known)
+    require(places.null_count == array.null_count, fault)
+    return places.fill_null(-1).to_numpy().copy()
+
+
+def nodes_of(model: Model) -> pa.RecordBatch:
+    """A row for each node, tree after tree. Texts are dictionary-encoded."""
+    for tree in model.trees:
+        check_tree(tree, model.label, model.features)
+    words, whole = FeatureTexts(model.features), Tree.concat(model.trees)
+    sizes = [len(tree) for tree in model.trees]
+    root = np.repeat(offsets(sizes)[:-1], sizes)
+    asked = np.repeat(whole.feature[root + whole.parent], whole.codes.sizes)
+    # Rivals are padded, and a list ends after its last real one.
+    real = (whole.rivals != LEAF) | (whole.rival_gains != 0)
+    listed = np.logical_or.accumulate(real[:, ::-1], axis=1)[:, ::-1]
+    rival_starts = offsets(listed.sum(axis=1))
+    classes = whole.counts.shape[1]
+    columns = {
+        "tree": np.repeat(np.arange(len(sizes), dtype=np.int32), sizes),
+        "node": (np.arange(len(whole)) - root).astype(np.int32),
+        "parent": pa.array(whole.parent, pa.int32(), mask=whole.parent < 0),
+        "values": _lists(whole.codes.starts, words.values(asked, whole.codes.items)),
+        "feature": words.named(whole.feature),
+        "threshold": pa.array(whole.threshold, pa.float64(), mask=np.isnan(whole.threshold)),
+        "gain": pa.array(whole.gain, pa.float64()),
+        "counts": _lists(np.arange(len(whole) + 1) * classes, whole.counts.ravel().astype(float)),
+        "prediction": whole.mean if model.regression else model.classes.take(model.winners(whole)),
+        "rivals": _lists(rival_starts, words.named(whole.rivals[listed])),
+        "rival_gains": _lists(rival_starts, whole.rival_gains[listed].astype(np.float32)),
+    }
+    return pa.record_batch(columns)
+
+
+def _lists(starts: Ints, items: pa.Array | np.ndarray) -> pa.Array:
+    return pa.ListArray.from_arrays(pa.array(starts, pa.int32()), items)
+
+
+def model_from(manifest: Manifest, nodes: pa.Table) -> Model:
+    """For use inside `manifest.reading`. Nothing is trusted: the kernels check no bounds."""
+    label, features = columns_of(manifest)
+    sizes = [size["nodes"] for size in manifest["sizes"]]
+    require(min(sizes) > 0 and sum(sizes) == len(nodes), "it has the wrong number of nodes")
+    (rivals,) = {size["rivals"] for size in manifest["sizes"]}
+    require(0 <= rivals <= 100, "it has the wrong number of rivals")
+    starts = offsets(sizes)
+    whole = _joined(nodes, label, features, np.repeat(starts[:-1], sizes), rivals)
+    trees = []
+    for start, stop in pairwise(starts):
+        trees.append(whole.take(np.arange(start, stop), whole.parent[start:stop]))
+        check_tree(trees[-1], label, features)
+    return model_of(manifest, label, features, trees)
+
+
+def _joined(
+    nodes: pa.Table, label: Column, features: Sequence[Column], root: Ints, rivals: int
+) -> Tree:
+    """All trees end to end, each with its own numbering of parents."""
+    words, size = FeatureTexts(features), len(nodes)
+    got = {name: nodes[name].cast(kind).combine_chunks() for name, kind in STORED_TYPES.items()}
+    parent, feature = got["parent"].fill_null(-1).to_numpy(), words.features(got["feature"])
+    require(((parent >= -1) & (root + parent < np.arange(size))).all(), "a parent is out of place")
+    branch_sizes = _sizes(got["values"])
+    asked = np.repeat(feature[root + parent], branch_sizes)
+    codes = Ragged(offsets(branch_sizes), words.codes(asked, got["values"].flatten()))
+    classes = 1 if label.numeric else len(label.values)
+    require((_sizes(got["counts"]) == classes).all(), "a node has the wrong number of counts")
+    counts = _numbers(got["counts"].flatten()).reshape(size, classes)
+    mean = _numbers(nodes["prediction"].cast(pa.float64())) if label.numeric else np.zeros(size)
+    tree = Tree.of_leaves(parent, codes, counts, mean, rivals)
+    tree.feature[:], tree.threshold[:] = feature, _numbers(got["threshold"])
+    tree.gain[:] = _numbers(got["gain"])
+    listed = _sizes(got["rivals"])
+    paired = (listed == _sizes(got["rival_gains"])) & (listed <= rivals)
+    require(paired.all(), "a node has the wrong number of rivals")
+    places = spans(np.arange(size) * rivals, listed)
+    np.put(tree.rivals, places, words.features(got["rivals"].flatten()))
+    np.put(tree.rival_gains, places, _numbers(got["rival_gains"].flatten()))
+    return tree
+
+
+def _sizes(lists: pa.Array) -> Ints:
+    return lists.value_lengths().fill_null(0).to_numpy()
+
+
+def _numbers(array: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """NaN for a null."""
+    return array.to_numpy(zero_copy_only=False)

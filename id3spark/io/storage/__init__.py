@@ -1,0 +1,1 @@
+"""File systems, and putting a result in place all or nothing."""

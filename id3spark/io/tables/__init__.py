@@ -1,0 +1,1 @@
+"""Opening files of each format as a table."""

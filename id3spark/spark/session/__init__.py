@@ -1,0 +1,1 @@
+"""Starting a session, and getting the package and large values to its executors."""

@@ -1,0 +1,1 @@
+"""The file systems that only Spark can reach."""
