@@ -12,7 +12,7 @@ from id3spark.core.fitting.training import train
 from id3spark.errors import UserError
 from id3spark.settings import Execution, Settings
 from id3spark.spark.engine.table import FrameTable
-from id3spark.spark.reading.opening import direct_pieces
+from id3spark.spark.reading.direct import direct_pieces
 from tests.core.support import assert_same_trees, fit, mixed_table
 
 CLASSES = {"label": "label", "exclude": ["amount", "weight"]}
