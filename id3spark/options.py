@@ -10,12 +10,24 @@ from typing import Any, Literal
 from id3spark.errors import UserError, suggestion
 from id3spark.wording import named
 
-Form = Literal["text", "int", "float", "bool", "list", "weights", "names"]
+Form = Literal[
+    "text",
+    "int",
+    "float",
+    "bool",
+    "list",
+    "class",
+    "weights",
+    "costs",
+    "directions",
+    "orders",
+    "names",
+]
 
 
 @dataclass(frozen=True)
 class Option:
-    """What a setting accepts. `weights` maps classes to numbers; `names` is a map of maps."""
+    """What a setting accepts. `_EXPECTED` describes each form."""
 
     form: Form
     help: str
@@ -31,7 +43,7 @@ class Option:
             value = _READERS[self.form](value)
         except TypeError, ValueError, AttributeError, OverflowError:
             raise UserError(f"{named(name)} takes {_EXPECTED[self.form]}, not {value!r}.") from None
-        if self.choices and value not in self.choices:
+        if self.choices and (value := value.replace("_", "-")) not in self.choices:
             raise UserError(
                 f"{named(name)} takes one of {', '.join(self.choices)}, not {value!r}."
                 + suggestion(value, self.choices)
@@ -107,14 +119,55 @@ def _key(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def _class(value: Any) -> str:
+    if not isinstance(value, str | numbers.Number) and not hasattr(value, "isoformat"):
+        value = value.item()  # NumPy's truth values
+    return _key(value)
+
+
+def _pairs(value: str | Mapping[Any, Any]) -> dict[str, Any]:
+    pairs = [p.rsplit("=", 1) for p in _list(value)] if isinstance(value, str) else value.items()
+    return {_key(name): item for name, item in pairs}
+
+
 def _weights(value: str | Mapping[Any, Any]) -> str | dict[str, float]:
     if value == "balanced":
         return "balanced"
-    pairs = [p.rsplit("=", 1) for p in _list(value)] if isinstance(value, str) else value.items()
-    weights = {_key(name): _float(number) for name, number in pairs}
+    weights = {name: _float(number) for name, number in _pairs(value).items()}
     if min(weights.values()) <= 0:
         raise ValueError
     return weights
+
+
+def _costs(value: str | Mapping[Any, Any]) -> dict[str, float | dict[str, float]]:
+    def cost(number: Any) -> float:
+        if _float(number) < 0:
+            raise ValueError
+        return float(number)
+
+    return {
+        name: {_key(k): cost(v) for k, v in row.items()} if isinstance(row, Mapping) else cost(row)
+        for name, row in _pairs(value).items()
+    }
+
+
+def _directions(value: str | Mapping[str, Any]) -> dict[str, str]:
+    words = {"up": "up", "1": "up", "+1": "up", "down": "down", "-1": "down"}
+    try:
+        return {name: words[str(word)] for name, word in _pairs(value).items()}
+    except KeyError:
+        raise ValueError from None
+
+
+def _orders(value: str | Mapping[str, Any]) -> dict[str, list[str]]:
+    pairs = [p.split("=", 1) for p in _list(value)] if isinstance(value, str) else value.items()
+    orders = {
+        _text(name): [_key(item) for item in (own.split("<") if isinstance(own, str) else own)]
+        for name, own in pairs
+    }
+    if any(len(set(order)) < len(order) for order in orders.values()):
+        raise ValueError
+    return orders
 
 
 def _names(value: str | Mapping[str, Mapping[Any, str]]) -> dict[str, dict[str, str]]:
@@ -134,7 +187,11 @@ _READERS: dict[Form, Any] = {
     "float": _float,
     "bool": _bool,
     "list": _list,
+    "class": _class,
     "weights": _weights,
+    "costs": _costs,
+    "directions": _directions,
+    "orders": _orders,
     "names": _names,
 }
 _EXPECTED: dict[Form, str] = {
@@ -144,5 +201,9 @@ _EXPECTED: dict[Form, str] = {
     "bool": "true or false",
     "list": "a list of names such as A,B",
     "weights": "'balanced' or positive numbers by class such as yes=3,no=1",
+    "class": "one of the label's values",
+    "costs": "costs of 0 or more by class such as bad=10,good=1",
+    "directions": "up or down by column such as debt=up,age=down",
+    "orders": "each value once, in order, by column such as size=small<medium<large",
     "names": "words by column and value such as loan:1=granted,loan:0=refused",
 }

@@ -21,6 +21,14 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 _FOREST = {"split": "binary", "prune": "none", "smoothing": 0.0, "min_rows_two_branches": 0.0}
 _UNLESS_SET = {"smoothing": 2.0, "min_rows_two_branches": 0.0}
+_EITHER = (
+    ("class_weights", "class_priors"),
+    ("holdout", "cross_validate"),
+    ("holdout_by", "cross_validate"),
+)
+_NEED_CLASSES = ("class_weights", "class_priors", "window", "positive", "costs", "threshold")
+CLASS_METRICS = ("accuracy", "balanced-accuracy", "log-loss", "auc", "average-precision", "f1")
+NUMBER_METRICS = ("rmse", "mae", "r2")
 
 
 @dataclass(frozen=True)
@@ -31,7 +39,16 @@ class Settings(Options):
         None, "text", "The column to predict. Default: the last one.", param="labelCol"
     )
     weight: str | None = option(
-        None, "text", "A column of row weights; 3 counts as three rows.", param="weightCol"
+        None,
+        "text",
+        "A column of row weights. A row stays whole in one fold or bootstrap.",
+        param="weightCol",
+    )
+    frequency: str | None = option(
+        None,
+        "text",
+        "A column of tallies: a row stands for that many separate observations.",
+        param="frequencyCol",
     )
     features: tuple[str, ...] | None = option(
         None, "list", "The only columns to learn from. Default: all usable ones."
@@ -39,11 +56,14 @@ class Settings(Options):
     exclude: tuple[str, ...] = option((), "list", "Columns to leave out.")
     categorical: tuple[str, ...] = option((), "list", "Columns to treat as categories.")
     numeric: tuple[str, ...] = option((), "list", "Columns to treat as numbers.")
+    ordered: dict[str, list[str]] | None = option(
+        None, "orders", "Categories that have an order, such as size=small<medium<large."
+    )
     null_values: tuple[str, ...] = option((), "list", "Texts that mean a missing value.")
-    task: str = option(
-        "classification",
+    task: str | None = option(
+        None,
         "text",
-        "Predict a class or a number.",
+        "Predict a class or a number. Default: a class, unless the label looks like an amount.",
         choices=("classification", "regression"),
     )
     algorithm: str = option(
@@ -70,6 +90,13 @@ class Settings(Options):
         "How the grown tree is cut back. Default: the preset's.",
         choices=("none", "pessimistic", "cost-complexity"),
     )
+    metric: str | None = option(
+        None,
+        "text",
+        "The score that choices and the least score go by. Default: log loss with accuracy; "
+        "RMSE in regression.",
+        choices=(*CLASS_METRICS, *NUMBER_METRICS),
+    )
     confidence: float | None = option(
         None,
         "float",
@@ -86,6 +113,9 @@ class Settings(Options):
     )
     max_depth: int | None = option(
         None, "int", "The most questions on a path. Default: no limit.", least=0
+    )
+    max_leaves: int | None = option(
+        None, "int", "Search for the best tree with at most this many leaves.", least=1, most=1024
     )
     min_rows_split: float = option(0.0, "float", "A node with fewer rows is a leaf.", least=0)
     min_rows_leaf: float = option(0.0, "float", "The fewest rows in every branch.", least=0)
@@ -110,6 +140,40 @@ class Settings(Options):
         "Default: 0 for id3 and forests, else 2.",
         least=0,
         classes=True,
+    )
+    shrinkage: float | None = option(
+        None,
+        "float",
+        "How strongly a node's prediction is drawn to its parent's, in rows. "
+        "Default: a forest chooses it out of bag.",
+        least=0,
+    )
+    positive: str | None = option(
+        None,
+        "class",
+        "The class that thresholds, constraints, lift and AUC are about. "
+        "Default, of two classes: 1, true or yes, else the rarer.",
+        classes=True,
+    )
+    costs: dict[str, float | dict[str, float]] | None = option(
+        None,
+        "costs",
+        "The cost of misjudging a row of each class, such as bad=10,good=1.",
+        classes=True,
+    )
+    threshold: float | None = option(
+        None,
+        "float",
+        "Predict the positive class from this probability up.",
+        least=0,
+        most=1,
+        classes=True,
+    )
+    monotone: dict[str, str] | None = option(
+        None,
+        "directions",
+        "How the positive class's probability, or the number, may move as a column rises, "
+        "such as debt=up,age=down.",
     )
     class_weights: str | dict[str, float] | None = option(
         None,
@@ -143,6 +207,15 @@ class Settings(Options):
         least=0.001,
         most=0.9,
     )
+    holdout_by: str | None = option(
+        None, "text", "Hold out the rows with the latest values of this column: a fifth by default."
+    )
+    group: str | None = option(
+        None,
+        "text",
+        "Keep the rows that share this column's value in one fold or bootstrap.",
+        param="groupCol",
+    )
     cross_validate: int | None = option(
         None, "int", "Report the score of cross-validation with this many folds.", least=2, most=100
     )
@@ -175,7 +248,7 @@ class Settings(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for pair in (("class_weights", "class_priors"), ("holdout", "cross_validate")):
+        for pair in _EITHER:
             if all(getattr(self, name) is not None for name in pair):
                 raise UserError(f"Give {named(pair[0])} or {named(pair[1])}, not both.")
         if both := set(self.categorical) & set(self.numeric):
@@ -195,9 +268,10 @@ class Settings(Options):
             )
         if self.regression:
             self._check_regression()
-        elif self.criterion == "variance":
+        elif self.criterion == "variance" or self.metric in NUMBER_METRICS:
+            name = "criterion" if self.criterion == "variance" else "metric"
             raise UserError(
-                f"{named('criterion', 'variance')} predicts numbers: use "
+                f"{named(name, getattr(self, name))} is for numbers: use "
                 f"{named('task', 'regression')}."
             )
 
@@ -211,12 +285,17 @@ class Settings(Options):
             raise UserError(f"Cost-complexity pruning of a forest needs {named('alpha')}.")
 
     def _check_regression(self) -> None:
-        for name in ("class_weights", "class_priors", "window"):
+        for name in _NEED_CLASSES:
             if getattr(self, name) is not None:
                 raise UserError(f"{named(name)} needs classes, so it does not go with regression.")
         if self.criterion not in (None, "variance"):
             raise UserError(
                 f"Regression splits by variance, not by {named('criterion', self.criterion)}."
+            )
+        if self.metric in CLASS_METRICS:
+            raise UserError(
+                f"{named('metric', self.metric)} needs classes. "
+                f"Regression takes {', '.join(NUMBER_METRICS)}."
             )
         if self.prune == "pessimistic":
             raise UserError(

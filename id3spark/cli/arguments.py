@@ -13,7 +13,17 @@ from id3spark.options import Option
 from id3spark.version import __version__
 from id3spark.wording import COMMAND_LINE, named, using
 
-_PLACEHOLDERS = {"int": "N", "float": "X", "list": "A,B", "weights": "A=X", "names": "COL:A=WORD"}
+_PLACEHOLDERS = {
+    "int": "N",
+    "float": "X",
+    "list": "A,B",
+    "class": "CLASS",
+    "weights": "A=X",
+    "costs": "A=X",
+    "directions": "COL=up",
+    "orders": "COL=A<B",
+    "names": "COL:A=WORD",
+}
 
 
 class _Parser(argparse.ArgumentParser):

@@ -24,9 +24,12 @@ from id3spark.io.models.manifest import (
     require,
     to_json,
 )
-from id3spark.io.models.nodes import STORED_TYPES, model_from, nodes_of
+from id3spark.io.models.nodes import ADDED_TYPES, STORED_TYPES, model_from, nodes_of
 
-_KEYS = ("values", "prediction", "counts", "feature", "threshold", "gain", "rivals", "rival_gains")
+_KEYS = (
+    *("values", "rest", "prediction", "mean", "counts"),
+    *("feature", "threshold", "gain", "rivals", "rival_gains"),
+)
 _MOST_INDENT = 30  # so that the text of a chain grows in proportion to its length
 _NODES_AT_ONCE = 1 << 14
 
@@ -38,7 +41,7 @@ def to_nested(model: Model) -> str:
         winners = np.concatenate([model.winners(tree) for tree in model.trees])
         texts = pa.DictionaryArray.from_arrays(winners, pa.array(model.label.values))
         nodes = nodes.drop_columns("prediction").append_column("prediction", texts)
-    columns = {key: _quoted(nodes[key]) for key in _KEYS}
+    columns = {key: _quoted(nodes[key]) for key in _KEYS if key in nodes.schema.names}
     for tree in model.trees:
         order = _depth_first(tree)
         depth = tree.depth[order].astype(np.int64)
@@ -95,6 +98,8 @@ def _lines(columns: dict[str, pa.Array], depth: Ints, closed: Ints) -> str:
         columns["gain"],
         None,
     )
+    if "rest" in columns:
+        columns["rest"] = pc.if_else(columns["rest"], True, None)
     pairs = [_join(f'"{key}": ', _written(column)) for key, column in columns.items()]
     body = pc.binary_join_element_wise(*pairs, ", ", null_handling="skip")
     ends = _join("}", pc.binary_repeat("]}", closed.clip(0)), ",\n")
@@ -154,6 +159,7 @@ def _table(roots: list[dict[str, Any]], regression: bool) -> pa.Table:
                 child["parent"] = number
                 nodes.append(child)
         every += nodes
-    kinds = STORED_TYPES | {"prediction": pa.float64() if regression else pa.string()}
+    kinds = STORED_TYPES | ADDED_TYPES
+    kinds |= {"prediction": pa.float64() if regression else pa.string()}
     table = pa.Table.from_struct_array(pa.array(every, pa.struct(kinds)))
     return table.drop_columns("gain").append_column("gain", table["gain"].fill_null(0))

@@ -1,8 +1,11 @@
 """Short ways to train, and plain views of a tree to compare."""
 
+from copy import replace
+
 import numpy as np
 import pyarrow as pa
 
+from id3spark.core.arrays import Ragged, offsets
 from id3spark.core.fitting.training import train
 from id3spark.core.scoring.predicting import Predictor
 from id3spark.core.table import LocalTable
@@ -22,6 +25,19 @@ def predict(model, columns):
     codes = predictor.encode([table[column.name] for column in predictor.columns], len(table))
     prediction = predictor.predict(codes)
     return predictor.labels(prediction).to_pylist(), prediction
+
+
+def with_rest(model):
+    """The model in which the last branch of every categorical split takes all other values."""
+    categorical = np.array([*(not column.numeric for column in model.features), False])
+    trees = []
+    for tree in model.trees:
+        rest = np.zeros(len(tree), bool)
+        rest[tree.first_child[1:][categorical[tree.feature]] - 1] = True
+        items = tree.codes.items[np.repeat(~rest, tree.codes.sizes)]
+        codes = Ragged(offsets(tree.codes.sizes * ~rest), items)
+        trees.append(replace(tree, rest=rest, codes=codes))
+    return replace(model, trees=tuple(trees))
 
 
 def leaves(model):
@@ -45,7 +61,7 @@ def assert_same_trees(one, other):
         assert (a.name, a.kind, a.values) == (b.name, b.kind, b.values)
         np.testing.assert_array_equal(a.edges, b.edges)
     for a, b in zip(one.trees, other.trees, strict=True):
-        for name in ("parent", "feature", "threshold", "counts", "mean", "gain", "rivals"):
+        for name in ("parent", "rest", "feature", "threshold", "counts", "mean", "gain", "rivals"):
             np.testing.assert_array_equal(getattr(a, name), getattr(b, name), name)
         np.testing.assert_array_equal(a.codes.starts, b.codes.starts)
         np.testing.assert_array_equal(a.codes.items, b.codes.items)

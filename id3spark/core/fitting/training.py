@@ -6,16 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from copy import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from id3spark.core.arrays import Floats
 from id3spark.core.columns.blocks import Encoded, Layout
 from id3spark.core.columns.column import MISSING, Column
 from id3spark.core.columns.describing import Description, describe
 from id3spark.core.columns.encoding import encode, layout_of
-from id3spark.core.columns.values import Categories
 from id3spark.core.dataset import Item
 from id3spark.core.fitting import validation
 from id3spark.core.fitting.forest import fit_forests
@@ -25,11 +24,11 @@ from id3spark.core.growing.checkpoint import Checkpoint, Store, digest
 from id3spark.core.growing.passes import Grower
 from id3spark.core.growing.sampling import Fold, Sample, distinct, hashes, mix, stream
 from id3spark.core.table import Table
-from id3spark.core.trees.model import Model
-from id3spark.errors import UserError, suggestion
+from id3spark.core.trees.decisions import Decision
+from id3spark.core.trees.model import Model, class_factors
+from id3spark.errors import UserError
 from id3spark.settings import Execution, Settings
 from id3spark.version import __version__
-from id3spark.wording import named
 
 log = logging.getLogger("id3spark")
 _TOO_FEW = "The table has too few rows to hold some out."
@@ -57,6 +56,7 @@ def prepare(
 ) -> tuple[Description, Encoded]:
     """Describe and encode a table. Its blocks stay cached while the stack is open."""
     description, chunks = describe(table, settings, stack)
+    Decision.of(description.label, settings)  # a class that is misnamed shows before any growing
     layout, rows = layout_of(description), description.survey.rows
     task_rows = grower.task_rows(layout)
     chunks = chunks.coalesce(
@@ -91,8 +91,10 @@ def _fit(grower: Grower, table: Encoded, description: Description, settings: Set
         raise UserError(_TOO_FEW)
 
     label, features, survey = description.label, description.profiled(), description.survey
+    stated: dict[str, Any] = {"label": label.name, "task": settings.task or "classification"}
+    weights = tuple(table.layout.class_weights.tolist())
     models = [
-        Model(label, features, fit.trees, replace(fit.plans[0].settings, label=label.name))
+        Model(label, features, fit.trees, replace(fit.plans[0].settings, **stated), {}, weights)
         for fit in fits
     ]
     model = models[0]
@@ -128,28 +130,10 @@ def _log_columns(description: Description, seconds: float) -> None:
 
 
 def _class_weights(table: Encoded, label: Column, settings: Settings) -> Floats:
-    name = "class_weights" if settings.class_weights else "class_priors"
-    given = getattr(settings, name)
-    wanted = np.ones(len(table.layout.class_weights))
-    if isinstance(given, dict):
-        codes = Categories(label).codes(pa.array(list(given)), None)
-        for text, code in zip(given, codes, strict=True):
-            if code in (MISSING, label.size):
-                raise UserError(
-                    f"{named(name)} names {text!r}, which is no class of {label.name!r}."
-                    + suggestion(text, label.values)
-                )
-        wanted[codes - 1] = list(given.values())
-        if name == "class_weights":
-            return wanted
-        if absent := set(range(len(wanted))) - set(codes - 1):
-            raise UserError(
-                f"{named('class_priors')} lacks the class {label.values[min(absent)]!r}."
-            )
-    elif given is None:
-        return wanted
+    if settings.class_weights is None and settings.class_priors is None:
+        return table.layout.class_weights
     totals = table.blocks.map(partial(_class_totals, table.layout)).reduce(sum, 1, "weigh classes")
-    return wanted / wanted.sum() * totals[0].sum() / totals[0]
+    return class_factors(label, settings, totals[0])
 
 
 def _class_totals(layout: Layout, items: Iterator[Item]) -> Iterable[Item]:

@@ -6,26 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from id3spark.core.arrays import Floats, Ints
+from id3spark.core.arrays import Ints
 from id3spark.core.columns.blocks import Block, Encoded, Layout, joined
 from id3spark.core.dataset import Item, Task
 from id3spark.core.growing.sampling import Drawer, Sample
-from id3spark.core.scoring.metrics import ClassScores, NumberScores, Scores, merge_scores
+from id3spark.core.scoring.metrics import Scores, merge_scores, scores
 from id3spark.core.scoring.predicting import Prediction, Predictor
 from id3spark.core.trees.model import Model
 
 _ROWS_AT_ONCE = 1 << 17
-
-
-def scores(model: Model, prediction: Prediction, labels: Ints | Floats, weights: Floats) -> Scores:
-    """`labels` are numbers in regression, else as `ClassScores.of` takes them."""
-    if model.regression:
-        return NumberScores.of(prediction, labels.astype(float), weights)
-    unsmoothed = None
-    if model.settings.smoothing and prediction.nodes is not None:
-        tree, nodes = model.trees[0], prediction.nodes
-        unsmoothed = tree.counts[nodes] / tree.rows[nodes, None]
-    return ClassScores.of(prediction, labels.astype(np.int64), weights, unsmoothed)
 
 
 def held_out(table: Encoded, models: Sequence[tuple[Model, Sample]]) -> dict[str, Any]:
@@ -39,7 +28,7 @@ def out_of_bag(table: Encoded, model: Model, samples: Sequence[Sample]) -> dict[
 
 
 def _report(table: Encoded, model: Model, task: Task, job: str) -> dict[str, Any]:
-    return table.blocks.map(task).reduce(merge_scores, 1, job)[0].report(model.label.values)
+    return table.blocks.map(task).reduce(merge_scores, 1, job)[0].report(model)
 
 
 def _held_out(

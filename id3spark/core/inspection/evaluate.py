@@ -13,11 +13,10 @@ from id3spark.core.batches import in_tables
 from id3spark.core.columns.describing import read_weights
 from id3spark.core.columns.values import Categories, ColumnValues, as_numbers
 from id3spark.core.dataset import Item
-from id3spark.core.fitting.validation import scores
 from id3spark.core.scoring import Scorer
 from id3spark.core.scoring.drift import RunCounts
 from id3spark.core.scoring.matching import find_columns, match_columns
-from id3spark.core.scoring.metrics import Scores, merge_scores
+from id3spark.core.scoring.metrics import Scores, merge_scores, scores
 from id3spark.core.table import Table
 from id3spark.core.trees.model import Model
 from id3spark.errors import UserError
@@ -62,7 +61,7 @@ class Evaluator:
         if (totals := found.get(0)) is None or totals.scores is None:
             raise UserError(f"The input has no row with a label in {self.label!r}.")
         counts = self.scorer.counter.report(totals.run_counts)
-        return totals.scores.report(self.scorer.model.label.values) | {
+        return totals.scores.report(self.scorer.model) | {
             "rows_skipped": totals.skipped,
             **{key: counts[key] for key in ("rows_unseen", "rows_stopped", "columns")},
         }

@@ -19,10 +19,11 @@ def _child(split: Any, code: Any, router: Any) -> int:
     if kind == TABLE:
         return table[U(start + code)]
     if kind == LISTED:
+        others = start
         while stop - start > 1:
             middle = (start + stop) >> 1
             start, stop = (middle, stop) if listed_codes[U(middle)] <= code else (start, middle)
-        return listed_children[U(start)] if listed_codes[U(start)] == code else -1
+        return listed_children[U(start if listed_codes[U(start)] == code else others)]
     if code == 0:
         return stop
     return start + (code > kind) if code < sizes[U(feature)] else -1

@@ -8,6 +8,7 @@ import numpy as np
 
 from id3spark.core.arrays import Floats, Ints, sum_by_key
 from id3spark.core.scoring.predicting import Prediction
+from id3spark.core.trees.model import Model
 
 _LEAST_PROBABILITY = 1e-15
 
@@ -58,9 +59,9 @@ class ClassScores:
             ),
         )
 
-    def report(self, classes: Sequence[str]) -> dict[str, Any]:
+    def report(self, model: Model) -> dict[str, Any]:
         """JSON data. `confusion[actual][predicted]` follows the order of `classes`."""
-        right = np.diag(self.confusion)
+        classes, right = model.label.values, np.diag(self.confusion)
         predicted, actual = self.confusion.sum(axis=0), self.confusion[:-1].sum(axis=1)
         report = {
             "rows": _plain(self.rows),
@@ -117,7 +118,7 @@ class NumberScores:
         between = rows @ (means - mean) ** 2
         return NumberScores(rows.sum(), squared.sum(), absolute.sum(), mean, spread.sum() + between)
 
-    def report(self, classes: Sequence[str] = ()) -> dict[str, Any]:
+    def report(self, model: Model) -> dict[str, Any]:
         """JSON data. R² is None where all labels are the same."""
         return {
             "rows": _plain(self.rows),
@@ -128,6 +129,17 @@ class NumberScores:
 
 
 Scores = ClassScores | NumberScores
+
+
+def scores(model: Model, prediction: Prediction, labels: Ints | Floats, weights: Floats) -> Scores:
+    """`labels` are numbers in regression, else as `ClassScores.of` takes them."""
+    if model.regression:
+        return NumberScores.of(prediction, labels.astype(float), weights)
+    unsmoothed = None
+    if model.settings.smoothing and prediction.nodes is not None:
+        tree, nodes = model.trees[0], prediction.nodes
+        unsmoothed = tree.counts[nodes] / tree.rows[nodes, None]
+    return ClassScores.of(prediction, labels.astype(np.int64), weights, unsmoothed)
 
 
 def merge_scores(parts: Sequence[Any]) -> Scores:

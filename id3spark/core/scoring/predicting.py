@@ -14,7 +14,6 @@ from id3spark.core.columns.encoding import Encoder
 from id3spark.core.columns.spelling import Spelling
 from id3spark.core.columns.values import ColumnValues
 from id3spark.core.trees.model import Model
-from id3spark.core.trees.probabilities import first_largest
 from id3spark.core.trees.routing import Router
 from id3spark.core.trees.thresholds import Edges
 from id3spark.core.trees.tree import LEAF
@@ -89,7 +88,8 @@ class Predictor:
             votes[which] += 1
         with np.errstate(invalid="ignore"):
             total /= votes
-        return Prediction(total, first_largest(total), None, stops[1:] / len(self.routers))
+        winners = self.model.decision.classes(total)
+        return Prediction(total, winners, None, stops[1:] / len(self.routers))
 
     def labels(self, prediction: Prediction) -> pa.Array:
         """The predictions in the label's own type."""

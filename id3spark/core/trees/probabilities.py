@@ -31,3 +31,14 @@ def smoothed(tree: Tree, rows: float) -> Floats:
     even = (part * ahead).sum(axis=1, keepdims=True) / ahead.sum(axis=1, keepdims=True)
     result[nodes] = 0.999 * np.where(ahead, even, part) + 0.001 * shares[nodes]
     return result
+
+
+def shrunk(tree: Tree, values: Floats, rows: Floats, strength: float) -> Floats:
+    """[node, output] values of which each keeps rows / (rows + strength) of its step from its
+    parent's shrunk value."""
+    result = values.copy()
+    for level in tree.levels[1:]:
+        above = result[tree.parent[level]]
+        kept = rows[level, None] / (rows[level, None] + strength)
+        result[level] = above + (values[level] - above) * kept
+    return result

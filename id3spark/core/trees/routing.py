@@ -42,7 +42,10 @@ class Router(NamedTuple):
         child = np.repeat(np.arange(len(tree), dtype=np.int32), tree.codes.sizes)
         parent, code = tree.parent[child], tree.codes.items
         below_root = parent >= 0
-        table = np.full(starts[-1], -1, np.int32)
+        others = np.full(len(tree), -1, np.int32)  # each split's child for unlisted values
+        takers = np.flatnonzero(tree.rest & (tree.parent >= 0))
+        others[tree.parent[takers]] = takers
+        table = np.repeat(others, np.diff(starts))
         links = below_root & ~(numeric | listed)[parent]
         table[starts[parent[links]] + code[links]] = child[links]
 
@@ -52,9 +55,11 @@ class Router(NamedTuple):
         links = below_root & numeric[parent]
         splits[parent[links], 3] = child[links]
 
-        order = np.flatnonzero(below_root & listed[parent])
-        order = order[np.argsort((parent[order].astype(np.int64) << 32) + code[order])]
-        nodes = np.flatnonzero(listed)
+        # A list begins with the code -1, which stands for every code that it lacks.
+        nodes, links = np.flatnonzero(listed), below_root & listed[parent]
+        parent, child = np.r_[nodes, parent[links]], np.r_[others[nodes], child[links]]
+        code = np.r_[np.full(len(nodes), -1), code[links]]
+        order = np.argsort((parent << 32) + code)
         splits[nodes, 1] = LISTED
         splits[nodes, 2] = np.searchsorted(parent[order], nodes)
         splits[nodes, 3] = np.searchsorted(parent[order], nodes, "right")

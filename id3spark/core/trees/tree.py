@@ -24,11 +24,13 @@ class Tree:
     A split on a numeric column has two children: `x <= threshold`, then `x > threshold`. An
     infinite threshold parts the present values from the missing ones. On a categorical column a
     child takes the values in its `codes`. Either way, missing values go to the child whose `codes`
-    hold `MISSING`. A row that no child takes stops at the node.
+    hold `MISSING`. A `rest` child has no codes, and takes every value that its siblings do not
+    list, unseen and missing ones included. A row that no child takes stops at the node.
     """
 
     parent: Ints  # int32; -1 for a root
     codes: Ragged  # the codes, ascending, that lead from the parent to each node
+    rest: Bools  # whether the node takes the values that its siblings do not list
     counts: Floats  # [node, class] weighted rows; a single column in regression
     mean: Floats  # the mean label in regression, else 0
     feature: Ints  # int32; the index of the column asked about, or LEAF
@@ -43,6 +45,7 @@ class Tree:
         return Tree(
             parent.astype(np.int32),
             codes,
+            np.zeros(size, np.bool_),
             counts,
             mean,
             feature=np.full(size, LEAF, np.int32),

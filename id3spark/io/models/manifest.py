@@ -17,7 +17,8 @@ from id3spark.errors import UserError
 from id3spark.settings import Settings
 from id3spark.version import __version__
 
-FORMAT, VERSION = "id3spark-model", 1
+FORMAT, VERSION = "id3spark-model", 2
+_SINCE_VERSION_2 = ("costs", "threshold", "monotone", "shrinkage")  # settings that scoring reads
 INFINITIES = {np.inf: "Infinity", -np.inf: "-Infinity"}  # strict JSON has no such numbers
 Manifest = dict[str, Any]
 
@@ -47,18 +48,31 @@ def reading(name: str) -> Iterator[None]:
         raise ModelError(f"The model {name} is damaged: it has a part of another shape.") from error
 
 
+def version_of(model: Model) -> int:
+    """The oldest format that holds the model, so that older releases read all that they can."""
+    settings = model.settings
+    decides = settings.costs or settings.threshold is not None
+    adjusts = settings.monotone or settings.shrinkage
+    return 2 if decides or adjusts or any(tree.rest.any() for tree in model.trees) else 1
+
+
 def model_hash(model: Model) -> str:
     """SHA-256 of the columns, the trees, and the settings that scoring reads.
 
     It does not depend on the engine, on the form that the model is saved in, or on its notes.
     """
     columns = [_column_data(c) | {"storage": None} for c in (model.label, *model.features)]
-    scoring = [model.settings.smoothing or 0, model.settings.null_values]
+    scoring: list[Any] = [model.settings.smoothing or 0, model.settings.null_values]
+    if newer := version_of(model) > 1:
+        scoring += [getattr(model.settings, name) for name in _SINCE_VERSION_2]
+        scoring += [model.decision.positive, model.class_weights]
     shapes = [tree.rivals.shape for tree in model.trees]
     state = hashlib.sha256(_canonical([columns, scoring, shapes]))
     for tree in model.trees:
         for whole in (tree.parent, tree.codes.sizes, tree.codes.items, tree.feature, tree.rivals):
             state.update(np.ascontiguousarray(whole, "<i4").data)
+        if newer:
+            state.update(np.ascontiguousarray(tree.rest, "u1").data)
         threshold = np.where(np.isnan(tree.threshold), 0, tree.threshold)
         for real in (tree.counts, tree.mean, threshold, tree.gain):
             state.update(np.ascontiguousarray(real + 0.0, "<f8").data)  # -0.0 + 0.0 is 0.0
@@ -69,11 +83,12 @@ def model_hash(model: Model) -> str:
 def manifest_of(model: Model, **more: Any) -> Manifest:
     manifest = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": version_of(model),
         "written_by": f"id3spark {__version__}",
         "hash": model_hash(model),
         "label": _column_data(model.label),
         "classes": list(model.label.values),
+        "class_weights": list(model.class_weights),
         "features": [_column_data(column) for column in model.features],
         "settings": dataclasses.asdict(model.settings),
         "importance": model.importance,
@@ -104,7 +119,7 @@ def check_manifest(manifest: Any, name: str) -> None:
     if manifest["version"] > VERSION:
         raise ModelError(
             f"The model {name} has a newer format, version {manifest['version']}, and id3spark "
-            f"{__version__} reads version {VERSION}. Upgrade id3spark."
+            f"{__version__} reads up to version {VERSION}. Upgrade id3spark."
         )
     rest = {key: value for key, value in manifest.items() if key != "checksum"}
     require(manifest["checksum"] == _checksum(rest), "its manifest does not match its checksum")
@@ -123,7 +138,12 @@ def model_of(
 ) -> Model:
     known = Settings.declared()
     settings = Settings(**{key: v for key, v in manifest["settings"].items() if key in known})
-    model = Model(label, features, tuple(trees), settings, dict(manifest["training"]))
+    weights = tuple(map(float, manifest.get("class_weights", ())))
+    require(
+        len(weights) in (0, trees[0].counts.shape[1]) and all(0 < w < np.inf for w in weights),
+        "its class weights are not valid",
+    )
+    model = Model(label, features, tuple(trees), settings, dict(manifest["training"]), weights)
     require(label.numeric or len(model.classes), "its classes are not of the label's type")
     return model
 

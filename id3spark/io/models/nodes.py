@@ -11,10 +11,10 @@ from id3spark.core.arrays import Ints, Ragged, offsets, spans
 from id3spark.core.columns.column import MISSING, Column
 from id3spark.core.trees.model import Model
 from id3spark.core.trees.tree import LEAF, Tree
-from id3spark.io.models.manifest import Manifest, columns_of, model_of, require
+from id3spark.io.models.manifest import Manifest, columns_of, model_of, require, version_of
 from id3spark.io.models.tree_checks import check_tree
 
-# What loading reads, beside the predictions of a regression.
+# What loading reads, beside the predictions of a regression in format version 1.
 STORED_TYPES = {
     "parent": pa.int32(),
     "values": pa.list_(pa.string()),
@@ -25,6 +25,7 @@ STORED_TYPES = {
     "rivals": pa.list_(pa.string()),
     "rival_gains": pa.list_(pa.float32()),
 }
+ADDED_TYPES = {"rest": pa.bool_(), "mean": pa.float64()}  # in format version 2
 
 
 class FeatureTexts:
@@ -90,11 +91,20 @@ def nodes_of(model: Model) -> pa.RecordBatch:
         "threshold": pa.array(whole.threshold, pa.float64(), mask=np.isnan(whole.threshold)),
         "gain": pa.array(whole.gain, pa.float64()),
         "counts": _lists(np.arange(len(whole) + 1) * classes, whole.counts.ravel().astype(float)),
-        "prediction": whole.mean if model.regression else model.classes.take(model.winners(whole)),
+        "prediction": _predictions(model),
         "rivals": _lists(rival_starts, words.named(whole.rivals[listed])),
         "rival_gains": _lists(rival_starts, whole.rival_gains[listed].astype(np.float32)),
     }
+    if version_of(model) > 1:
+        columns["rest"] = pa.array(whole.rest)
+        columns["mean"] = pa.array(whole.mean) if model.regression else pa.nulls(len(whole), "f8")
     return pa.record_batch(columns)
+
+
+def _predictions(model: Model) -> pa.Array:
+    if model.regression:
+        return pa.array(np.concatenate([model.outputs(tree)[:, 0] for tree in model.trees]))
+    return model.classes.take(np.concatenate([model.winners(tree) for tree in model.trees]))
 
 
 def _lists(starts: Ints, items: pa.Array | np.ndarray) -> pa.Array:
@@ -109,12 +119,20 @@ def model_from(manifest: Manifest, nodes: pa.Table) -> Model:
     (rivals,) = {size["rivals"] for size in manifest["sizes"]}
     require(0 <= rivals <= 100, "it has the wrong number of rivals")
     starts = offsets(sizes)
+    if manifest["version"] == 1:
+        nodes = _migrated(nodes)
     whole = _joined(nodes, label, features, np.repeat(starts[:-1], sizes), rivals)
     trees = []
     for start, stop in pairwise(starts):
         trees.append(whole.take(np.arange(start, stop), whole.parent[start:stop]))
         check_tree(trees[-1], label, features)
     return model_of(manifest, label, features, trees)
+
+
+def _migrated(nodes: pa.Table) -> pa.Table:
+    """The nodes of format version 1, where no branch takes the rest and a mean is predicted."""
+    columns = {name: nodes[name] for name in STORED_TYPES}
+    return pa.table(columns | {"rest": pa.nulls(len(nodes)), "mean": nodes["prediction"]})
 
 
 def _joined(
@@ -131,9 +149,10 @@ def _joined(
     classes = 1 if label.numeric else len(label.values)
     require((_sizes(got["counts"]) == classes).all(), "a node has the wrong number of counts")
     counts = _numbers(got["counts"].flatten()).reshape(size, classes)
-    mean = _numbers(nodes["prediction"].cast(pa.float64())) if label.numeric else np.zeros(size)
+    mean = _numbers(nodes["mean"].cast(pa.float64())) if label.numeric else np.zeros(size)
     tree = Tree.of_leaves(parent, codes, counts, mean, rivals)
     tree.feature[:], tree.threshold[:] = feature, _numbers(got["threshold"])
+    tree.rest[:] = _numbers(nodes["rest"].cast(pa.bool_()).fill_null(False))
     tree.gain[:] = _numbers(got["gain"])
     listed = _sizes(got["rivals"])
     paired = (listed == _sizes(got["rival_gains"])) & (listed <= rivals)

@@ -41,7 +41,14 @@ def _check_branches(tree: Tree, features: Sequence[Column]) -> None:
     sizes, codes = tree.codes.sizes, tree.codes.items
     require(sizes[0] == 0, "a root has branch values")
     categorical = np.array([not column.numeric for column in features], np.bool_)
-    require(sizes[1:][categorical[tree.feature[tree.parent[1:]]]].all(), "a branch has no value")
+    named = categorical[tree.feature[tree.parent[1:]]]
+    require((sizes + tree.rest)[1:][named].all(), "a branch has no value")
+    takers = tree.parent[tree.rest]
+    require(
+        not (tree.rest[0] or tree.rest[1:][~named].any() or sizes[tree.rest].any())
+        and (takers[:-1] < takers[1:]).all(),
+        "a branch for all other values is out of place",
+    )
     node = np.repeat(np.arange(len(tree)), sizes)
     parent = tree.parent[node].astype(np.int64)
     last_code = np.array([len(column.values) for column in features], np.int64)

@@ -71,7 +71,7 @@ def test_scores_agree_with_scikit_learn():
     model = fit(seen, algorithm="c45", exclude=["amount", "weight"])
     labels, prediction = predict(model, fresh)
     truth = fresh["label"].to_numpy()
-    report = validation.scores(model, prediction, truth == "class 1", weights).report(["0", "1"])
+    report = validation.scores(model, prediction, truth == "class 1", weights).report(model)
     given = {"sample_weight": weights}
     assert [report[name] for name in ("accuracy", "log_loss", "auc")] == pytest.approx(
         [
@@ -86,7 +86,7 @@ def test_scores_agree_with_scikit_learn():
     model = fit(seen, label="amount", task="regression", max_depth=3)
     numbers, prediction = predict(model, fresh)
     truth = fresh["amount"].to_numpy()
-    report = validation.scores(model, prediction, truth, weights).report()
+    report = validation.scores(model, prediction, truth, weights).report(model)
     scorers = metrics.root_mean_squared_error, metrics.mean_absolute_error, metrics.r2_score
     expected = [scorer(truth, numbers, **given) for scorer in scorers]
     assert [report[name] for name in ("rmse", "mae", "r2")] == pytest.approx(expected)

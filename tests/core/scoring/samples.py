@@ -62,6 +62,7 @@ def walk(model, tree, row):
         else:
             texts, text = (None, *column.values), None if value is None else str(value)
             found = [c for c in children if text in [texts[code] for code in tree.codes[c]]]
+            found = found or [child for child in children if tree.rest[child]]
         if not found:
             break
         path.append(found[0])
