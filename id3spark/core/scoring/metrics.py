@@ -1,50 +1,56 @@
-"""Scores of predictions against labels, in a form that merges across partitions."""
+"""Scores of predictions against labels, in a form that merges across partitions.
 
-from collections.abc import Sequence
+`measures` gives the single numbers, and under `constant` those of the best model that ignores
+the features. `report` adds the tables. A measure that the rows do not define is None.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from id3spark.core.arrays import Floats, Ints, sum_by_key
+from id3spark.core.arrays import Floats, Ints
+from id3spark.core.scoring.buckets import Buckets, ordered_bits
 from id3spark.core.scoring.predicting import Prediction
+from id3spark.core.scoring.ranking import Ranking, rank, records
 from id3spark.core.trees.model import Model
 
+LOWER_IS_BETTER = ("log_loss", "expected_cost", "rmse", "mae")
 _LEAST_PROBABILITY = 1e-15
+_LABEL_BUCKETS = 1 << 13
+_OF_RANKING = ("auc", "average_precision", "ks")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ClassScores:
+    """The sums from which every measure of a classifier follows."""
+
     rows: float
     confusion: Floats  # [actual, predicted]; the last row is of labels that the model never saw
-    log_loss: Floats  # sums: of the model's probabilities, and of the unsmoothed ones if given
-    scores: Floats  # with two classes: the distinct probabilities of the second,
-    by_score: Floats  # and the [score, class] weight of the rows that got each
+    log_loss: Floats  # sums: of the model's probabilities, and of the unsmoothed ones if it smooths
+    ranked: Buckets  # the rows with a known label, by probability
 
     @staticmethod
-    def of(
-        prediction: Prediction, labels: Ints, weights: Floats, unsmoothed: Floats | None = None
-    ) -> ClassScores:
+    def of(model: Model, prediction: Prediction, labels: Ints, weights: Floats) -> ClassScores:
         """A label is a class's index, or the number of classes for one that is unknown."""
-        classes = prediction.outputs.shape[1]
-        pairs = labels.astype(np.int64) * classes + prediction.winners
+        outputs, nodes, classes = prediction.outputs, prediction.nodes, prediction.outputs.shape[1]
+        pairs = labels * classes + prediction.winners
         confusion: np.ndarray = np.bincount(pairs, weights, (classes + 1) * classes)
-        known, rows = labels < classes, np.arange(len(labels))
-        log_loss = [
-            -weights @ np.log((p[rows, labels * known] * known).clip(_LEAST_PROBABILITY))
-            for p in ([prediction.outputs] + ([] if unsmoothed is None else [unsmoothed]))
-        ]
-        scores: np.ndarray = np.zeros(0)
-        by_score: np.ndarray = np.zeros(0)
-        if classes == 2:
-            scores, place = np.unique(prediction.outputs[known, 1].round(6), return_inverse=True)
-            by_score = np.bincount(place * 2 + labels[known], weights[known], 2 * len(scores))
+        known, groups = labels < classes, np.arange(len(labels))
+        labels = labels * known
+        given = [outputs[groups, labels]]  # the probability that each row's own label got
+        if nodes is not None:
+            if model.settings.smoothing:
+                given.append(model.trees[0].counts[nodes, labels] / model.trees[0].rows[nodes])
+            examples, groups = _by_node(nodes)
+            outputs = outputs[examples]
         return ClassScores(
             float(weights.sum()),
             confusion.reshape(-1, classes),
-            np.array(log_loss),
-            scores,
-            by_score.reshape(-1, 2),
+            np.array([-weights @ _log(probabilities * known) for probabilities in given]),
+            rank(outputs, groups, labels, weights * known, model.decision.positive),
         )
 
     @staticmethod
@@ -53,60 +59,100 @@ class ClassScores:
             sum(part.rows for part in parts),
             np.sum([part.confusion for part in parts], axis=0),
             np.sum([part.log_loss for part in parts], axis=0),
-            *sum_by_key(
-                np.concatenate([part.scores for part in parts]),
-                np.concatenate([part.by_score for part in parts]),
-            ),
+            Buckets.merge([part.ranked for part in parts]),
         )
+
+    def measures(self, model: Model) -> dict[str, Any]:
+        """JSON data. F1 and the measures of ranking are about the positive class, against the
+        rest. Where there is none they are means over the classes."""
+        right, predicted, actual = self._margins
+        rows, seen, positive = self.rows or 1, actual > 0, model.decision.positive
+        about = actual + predicted > 0 if positive is None else np.arange(len(right)) == positive
+        rankings = [ranking for ranking in self._rankings if ranking.two_sided]
+        ranked = [ranking.measures() for ranking in rankings]
+        ours = {
+            "accuracy": right.sum() / rows,
+            "balanced_accuracy": _average(right[seen] / actual[seen]),
+            "log_loss": self.log_loss[0] / rows,
+            "f1": _average(_shares(2 * right, predicted + actual)[about]),
+            **{key: _average([each[key] for each in ranked]) for key in _OF_RANKING},
+        }
+        f1_of_all = 2 * actual / (actual + rows)  # when every row is given that class
+        unknown = self.confusion[-1].sum()
+        constant = {
+            "accuracy": actual.max() / rows,
+            "balanced_accuracy": 1 / seen.sum() if seen.any() else None,
+            "log_loss": -(np.r_[actual, unknown] @ _log(np.r_[_shares(actual, actual.sum()), 0]))
+            / rows,
+            "f1": f1_of_all.max() / (seen.sum() or 1) if positive is None else f1_of_all[positive],
+            "auc": 0.5 if rankings else None,
+            "average_precision": _average([ranking.base_rate for ranking in rankings]),
+            "ks": 0.0 if rankings else None,
+        }
+        if (costs := model.decision.costs) is not None:  # a label that is unknown costs 1
+            ours["expected_cost"] = ((self.confusion[:-1] * costs).sum() + unknown) / rows
+            constant["expected_cost"] = ((actual @ costs).min() + unknown) / rows
+        if len(self.log_loss) > 1:
+            ours["log_loss_unsmoothed"] = self.log_loss[1] / rows
+        return _measures(self.rows, ours, constant)
 
     def report(self, model: Model) -> dict[str, Any]:
         """JSON data. `confusion[actual][predicted]` follows the order of `classes`."""
-        classes, right = model.label.values, np.diag(self.confusion)
-        predicted, actual = self.confusion.sum(axis=0), self.confusion[:-1].sum(axis=1)
-        report = {
-            "rows": _plain(self.rows),
-            "accuracy": _share(right.sum(), self.rows),
-            "log_loss": _share(self.log_loss[0], self.rows),
-            "classes": list(classes),
-            "confusion": [[_plain(count) for count in row] for row in self.confusion[:-1]],
-            "unknown_labels": _plain(self.confusion[-1].sum()),
-            "per_class": {
-                name: {
-                    "precision": _share(right[index], predicted[index]),
-                    "recall": _share(right[index], actual[index]),
-                    "f1": _share(2 * right[index], predicted[index] + actual[index]),
-                    "rows": _plain(actual[index]),
-                }
-                for index, name in enumerate(classes)
-            },
+        classes, positive = model.label.values, model.decision.positive
+        right, predicted, actual = self._margins
+        per_class = {
+            "precision": _shares(right, predicted),
+            "recall": _shares(right, actual),
+            "f1": _shares(2 * right, predicted + actual),
+            "rows": actual,
         }
-        if len(self.log_loss) > 1:
-            report["log_loss_unsmoothed"] = _share(self.log_loss[1], self.rows)
-        negative, positive = self.by_score.T
-        if negative.any() and positive.any():
-            ranked = positive @ (np.cumsum(negative) - negative / 2)
-            report["auc"] = _share(ranked, negative.sum() * positive.sum())
+        report = self.measures(model) | {
+            "positive": None if positive is None else classes[positive],
+            "classes": list(classes),
+            "confusion": [plain_list(row) for row in self.confusion[:-1]],
+            "unknown_labels": plain(self.confusion[-1].sum()),
+            "per_class": dict(zip(classes, records(_plain_columns(per_class)), strict=True)),
+        }
+        if positive is not None and self._rankings:
+            [ranking], costs = self._rankings, model.decision.costs
+            order = np.ix_(*[[1 - positive, positive]] * 2)
+            costs = costs[order] if costs is not None and len(classes) == 2 else None
+            report["calibration"] = records(_plain_columns(ranking.calibration()))
+            report["thresholds"] = records(_plain_columns(ranking.by_threshold(costs)))
+            report["curve"] = _plain_columns(ranking.curve())
         return report
 
+    @cached_property
+    def _rankings(self) -> list[Ranking]:
+        return Ranking.each(self.ranked)
 
-@dataclass(frozen=True)
+    @property
+    def _margins(self) -> tuple[Floats, Floats, Floats]:
+        """By class: the rows that were predicted rightly, predicted as it, and labelled as it."""
+        return np.diag(self.confusion), self.confusion.sum(axis=0), self.confusion[:-1].sum(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
 class NumberScores:
+    """The sums from which every measure of a regression follows."""
+
     rows: float
-    squared: float
+    squared: float  # the sums of the squared and the absolute errors
     absolute: float
-    mean: float  # of the labels,
-    spread: float  # and their squared distance from it
+    mean: float  # the labels' mean
+    spread: float  # the sum of their squared distances from it
+    labels: Buckets  # their histogram, for the median
 
     @staticmethod
     def of(prediction: Prediction, labels: Floats, weights: Floats) -> NumberScores:
-        errors, rows = prediction.outputs[:, 0] - labels, float(weights.sum())
-        mean = _mean(labels, weights)
+        errors, mean = prediction.outputs[:, 0] - labels, _mean(labels, weights)
         return NumberScores(
-            rows,
+            float(weights.sum()),
             float(weights @ errors**2),
             float(weights @ np.abs(errors)),
             mean,
             float(weights @ (labels - mean) ** 2),
+            Buckets.of(_LABEL_BUCKETS, ordered_bits(labels), labels, weights[:, None]),
         )
 
     @staticmethod
@@ -114,18 +160,38 @@ class NumberScores:
         rows, squared, absolute, means, spread = np.array(
             [(p.rows, p.squared, p.absolute, p.mean, p.spread) for p in parts]
         ).T
-        mean = _mean(means, rows)
-        between = rows @ (means - mean) ** 2
-        return NumberScores(rows.sum(), squared.sum(), absolute.sum(), mean, spread.sum() + between)
+        mean, labels = _mean(means, rows), Buckets.merge([part.labels for part in parts])
+        spread = spread.sum() + rows @ (means - mean) ** 2
+        return NumberScores(rows.sum(), squared.sum(), absolute.sum(), mean, spread, labels)
+
+    def measures(self, model: Model) -> dict[str, Any]:
+        """JSON data. The best constant is the mean, and for the absolute error the median."""
+        rows = self.rows or 1
+        ours, constant = (
+            {
+                "rmse": np.sqrt(squared / rows),
+                "mae": absolute / rows,
+                "r2": (self.spread - squared) / self.spread if self.spread else None,
+            }
+            for squared, absolute in (
+                (self.squared, self.absolute),
+                (self.spread, self._off_median),
+            )
+        )
+        return _measures(self.rows, ours, constant)
 
     def report(self, model: Model) -> dict[str, Any]:
-        """JSON data. R² is None where all labels are the same."""
-        return {
-            "rows": _plain(self.rows),
-            "rmse": _plain(np.sqrt(self.squared / (self.rows or 1))),
-            "mae": _share(self.absolute, self.rows),
-            "r2": _share(self.spread - self.squared, self.spread) if self.spread else None,
-        }
+        """JSON data. A regression has no tables beside its measures."""
+        return self.measures(model)
+
+    @property
+    def _off_median(self) -> float:
+        """The sum of the labels' distances from their median."""
+        if not len(rows := self.labels.rows):
+            return 0.0
+        middle = np.searchsorted(np.cumsum(rows), rows.sum() / 2)
+        means = self.labels.means(self.labels.low[middle])
+        return float(rows @ np.abs(means - means[middle]))
 
 
 Scores = ClassScores | NumberScores
@@ -135,15 +201,41 @@ def scores(model: Model, prediction: Prediction, labels: Ints | Floats, weights:
     """`labels` are numbers in regression, else as `ClassScores.of` takes them."""
     if model.regression:
         return NumberScores.of(prediction, labels.astype(float), weights)
-    unsmoothed = None
-    if model.settings.smoothing and prediction.nodes is not None:
-        tree, nodes = model.trees[0], prediction.nodes
-        unsmoothed = tree.counts[nodes] / tree.rows[nodes, None]
-    return ClassScores.of(prediction, labels.astype(np.int64), weights, unsmoothed)
+    return ClassScores.of(model, prediction, labels.astype(np.int64), weights)
 
 
 def merge_scores(parts: Sequence[Any]) -> Scores:
     return type(parts[0]).merge(parts)
+
+
+def plain(number: float) -> int | float:
+    """A number for JSON, to ten digits: the rest depends on the order of the sums."""
+    rounded = float(number) if float(number).is_integer() else float(f"{number:.10g}")
+    return int(rounded) if rounded.is_integer() else rounded
+
+
+def plain_list(numbers: Floats) -> list[int | float]:
+    whole = (numbers == numbers.round()).all() and np.abs(numbers).max(initial=0) < 2**53
+    return numbers.astype(np.int64).tolist() if whole else list(map(plain, numbers.tolist()))
+
+
+def _plain_columns(columns: Mapping[str, Floats]) -> dict[str, list[int | float]]:
+    return {name: plain_list(values) for name, values in columns.items()}
+
+
+def _measures(rows: float, ours: Mapping[str, Any], constant: Mapping[str, Any]) -> dict[str, Any]:
+    ours, constant = (
+        {key: None if value is None else float(plain(value)) for key, value in measures.items()}
+        for measures in (ours, constant)
+    )
+    return {"rows": plain(rows), **ours, "constant": constant}
+
+
+def _by_node(nodes: Ints) -> tuple[Ints, Ints]:
+    """A row for each node that some row reached, and each row's place among those nodes."""
+    example = np.full(nodes.max(initial=0) + 1, -1)
+    example[nodes] = np.arange(len(nodes))
+    return example[example >= 0], (np.cumsum(example >= 0) - 1)[nodes]
 
 
 def _mean(numbers: Floats, weights: Floats) -> float:
@@ -153,10 +245,13 @@ def _mean(numbers: Floats, weights: Floats) -> float:
     return float(anchor + weights @ (numbers - anchor) / weights.sum())
 
 
-def _plain(number: float) -> int | float:
-    """Ten digits: the rest depends on the order of the sums."""
-    return int(number) if number == int(number) else float(f"{number:.10g}")
+def _average(numbers: Floats | Sequence[float]) -> float | None:
+    return float(np.mean(numbers)) if len(numbers) else None
 
 
-def _share(part: Any, whole: Any) -> float:
-    return float(_plain(part / whole)) if whole else 0.0
+def _log(probabilities: Floats) -> Floats:
+    return np.log(probabilities.clip(_LEAST_PROBABILITY))
+
+
+def _shares(parts: Floats, wholes: Floats) -> Floats:
+    return parts / np.where(wholes > 0, wholes, 1)
