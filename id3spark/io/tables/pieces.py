@@ -8,7 +8,7 @@ import pyarrow as pa
 from id3spark.core.arrays import runs
 from id3spark.core.table import Piece
 from id3spark.errors import UserError, refuse_duplicates
-from id3spark.io.files import Listing, partition_values
+from id3spark.io.files import Listing, Stamp, changed, partition_values
 
 BATCH_ROWS = 100_000
 _PARTITION_TYPES = (pa.int32(), pa.int64(), pa.float64(), pa.date32(), pa.timestamp("us"))
@@ -16,15 +16,32 @@ _PARTITION_TYPES = (pa.int32(), pa.int64(), pa.float64(), pa.date32(), pa.timest
 
 @dataclass(frozen=True)
 class FilePiece:
-    """A piece of a file, with its table's types and partition columns, and nulls for the rest."""
+    """A piece of a file, with its table's types and partition columns, and nulls for the rest.
+
+    With a `stamp`, it refuses a local file that has another one before or after the reading.
+    """
 
     file: str
     piece: Piece
     schema: pa.Schema
     keys: tuple[str, ...]
     lacks: frozenset[str] = frozenset()
+    stamp: Stamp | None = None
 
     def __call__(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        self._check()
+        try:
+            yield from self._read(columns)
+        except UserError:
+            self._check()  # a change is the likelier cause, and the one to name
+            raise
+        self._check()
+
+    def _check(self) -> None:
+        if self.stamp and self.stamp != Stamp.of(self.file):
+            raise changed(self.file)
+
+    def _read(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         constants = dict.fromkeys(self.lacks) | partition_values(self.file, self.keys)
         types = [self.schema.field(name).type for name in columns]
         try:

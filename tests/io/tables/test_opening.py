@@ -82,7 +82,7 @@ def test_json_types_come_from_every_line(tmp_path):
         (["train.csv"], "trian.csv", "No file matches .*Did you mean 'train.csv'"),
         (["sub/a.csv"], "", "holds no files"),
         (["a.csv", "b.parquet"], "", "different formats"),
-        (["a.csv", "k=1/b.csv"], "", "different kinds of partition"),
+        (["j=1/a.csv", "k=1/b.csv"], "", "different kinds of partition"),
         (["_delta_log/0.json", "a.parquet"], "", "delta table"),
         (["a.parquet"], "", "Cannot read .*a.parquet as Parquet"),
         (["a.orc"], "", "Cannot read .*a.orc as ORC"),
