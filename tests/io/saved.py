@@ -8,6 +8,7 @@ import pyarrow as pa
 from id3spark.core.arrays import Ragged, offsets
 from id3spark.core.columns.column import Column
 from id3spark.core.trees.model import Model
+from id3spark.core.trees.tallies import Tallies
 from id3spark.core.trees.tree import Tree
 from id3spark.settings import Settings
 from tests.core.support import fit
@@ -45,10 +46,12 @@ def assert_identical(one, other):
         *zip(one.trees, other.trees, strict=True),
         *((a.codes, b.codes) for a, b in zip(one.trees, other.trees, strict=True)),
     ]
+    for a, b in zip(one.trees, other.trees, strict=True):
+        np.testing.assert_array_equal(a.counts, b.counts, strict=True)
     for a, b in pairs:
         for field in dataclasses.fields(a):
             first, second = getattr(a, field.name), getattr(b, field.name)
             if isinstance(first, np.ndarray):
                 np.testing.assert_array_equal(first, second, field.name, strict=True)
-            elif not isinstance(first, Ragged):
+            elif not isinstance(first, Ragged | Tallies):
                 assert first == second, field.name

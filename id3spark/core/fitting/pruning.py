@@ -7,6 +7,7 @@ import numpy as np
 
 from id3spark.core.arrays import Bools, Floats, Ints, run_starts
 from id3spark.core.trees.probabilities import TIE
+from id3spark.core.trees.tallies import node_runs
 from id3spark.core.trees.tree import LEAF, Tree
 from id3spark.settings import Settings
 
@@ -23,7 +24,7 @@ def pruned(tree: Tree, settings: Settings) -> Tree:
 def pessimistic(tree: Tree, confidences: Floats) -> Bools:
     """[node, confidence]: whether C4.5 expects a leaf to err no more than the node's subtree."""
     rows = tree.rows[:, None]
-    errors = rows - tree.counts.max(axis=1, keepdims=True)
+    errors = rows - np.concatenate([part.max(axis=1) for part in tree.tallies.parts()])[:, None]
     estimates = _upper_errors(rows, errors, confidences)
     ends = np.zeros(estimates.shape, np.bool_)
     for nodes, below in _upwards(tree, estimates):
@@ -73,11 +74,12 @@ def _uniform(tree: Tree) -> Bools:
         return flat
     nodes = np.flatnonzero(flat[tree.parent] & (tree.parent >= 0))
     above = tree.parent[nodes]
-    shares = (
-        tree.counts[nodes] / tree.rows[nodes, None] - tree.counts[above] / tree.rows[above, None]
-    )
+    apart = np.zeros(len(nodes))
+    for run in node_runs(len(nodes), tree.tallies.width):
+        own, theirs = (tree.tallies.dense(n[run]) / tree.rows[n[run], None] for n in (nodes, above))
+        apart[run] = np.abs(own - theirs).max(axis=1, initial=0)
     moved = np.abs(tree.mean[nodes] - tree.mean[above]) > 4 * np.spacing(np.abs(tree.mean[above]))
-    differs[above[(np.abs(shares).max(axis=1) > 1e-12) | moved]] = 1
+    differs[above[(apart > 1e-12) | moved]] = 1
     differs[(tree.feature != LEAF) & ~flat] = 1
     return flat & (reaching(tree, differs)[:, 0] == 0)
 

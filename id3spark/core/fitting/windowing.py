@@ -13,7 +13,7 @@ from id3spark.core.dataset import Item
 from id3spark.core.fitting.selection import Fitted, fit_trees
 from id3spark.core.growing.passes import Grower
 from id3spark.core.growing.sampling import Drawer, Sample, hashes, stream, uniform
-from id3spark.core.trees.probabilities import first_largest
+from id3spark.core.trees.probabilities import majorities
 from id3spark.core.trees.routing import Router
 from id3spark.core.trees.thresholds import Edges
 from id3spark.settings import Settings
@@ -96,7 +96,7 @@ def fit_windowed(grower: Grower, table: Encoded, settings: Settings, sample: Sam
                 grower, Encoded(blocks, table.layout, rows, name), settings, [Sample()]
             )
         [tree] = fitted.trees
-        latest = _Round(1.0, Router.of(tree, edges), first_largest(tree.counts))
+        latest = _Round(1.0, Router.of(tree, edges), majorities(tree))
         size, outside, wrong, weight = check(window, latest)
         error = wrong / weight
         history.append({"rows": size, "error": error, "leaves": len(tree.leaves)})

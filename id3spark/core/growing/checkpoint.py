@@ -5,6 +5,7 @@ import io
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import batched
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from id3spark.core.arrays import Ints, Ragged
 from id3spark.core.dataset import Item
 from id3spark.core.growing.splitting import Splits
+from id3spark.core.trees.tallies import Tallies
 from id3spark.core.trees.tree import ARRAYS, Tree
 from id3spark.errors import UserError
 from id3spark.wording import named
@@ -63,15 +65,19 @@ class Checkpoint:
         def flat() -> list[Any]:
             arrays: list[Any] = []
             for _, (places, tree) in compute():
+                tallies = tree.tallies
+                classes = tallies.classes or Ragged.empty(0)
                 arrays += [places, tree.codes.starts, tree.codes.items]
+                arrays += [np.array(tallies.width), tallies.amounts, classes.starts, classes.items]
                 arrays += [getattr(tree, name) for name in ARRAYS]
             return arrays
 
-        arrays, result = self._kept("subtrees", request, flat), []
-        for start in range(0, len(arrays), len(ARRAYS) + 3):
-            places, starts, items, *rest = arrays[start : start + len(ARRAYS) + 3]
-            fields = dict(zip(ARRAYS, rest, strict=True))
-            result.append((places, Tree(codes=Ragged(starts, items), **fields)))
+        result = []
+        for own in batched(self._kept("subtrees", request, flat), len(ARRAYS) + 7, strict=True):
+            places, codes, (width, amounts) = own[0], Ragged(*own[1:3]), own[3:5]
+            tallies = Tallies(int(width), amounts, Ragged(*own[5:7]) if amounts.ndim == 1 else None)
+            fields = dict(zip(ARRAYS, own[7:], strict=True))
+            result.append((places, Tree(codes=codes, tallies=tallies, **fields)))
         return result
 
     def _kept(

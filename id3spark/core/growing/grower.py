@@ -1,18 +1,20 @@
 """The grower: level by level, it asks a source for counts and adds the children of each split."""
 
 from collections.abc import Callable, Iterable, Sequence
+from copy import replace
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from id3spark.core.arrays import Bools, Floats, Ints, Ragged, offsets, run_starts, spans
+from id3spark.core.arrays import Bools, Floats, Ints, Ragged, offsets, run_starts, spans, sum_by_key
 from id3spark.core.columns.blocks import Block, Layout
 from id3spark.core.columns.column import MISSING
 from id3spark.core.growing.counting import Counter, Counts, Tables
 from id3spark.core.growing.sampling import Sample, mix
 from id3spark.core.growing.splitting import Splits, Splitter, rule
 from id3spark.core.trees.routing import Router, every_row
+from id3spark.core.trees.tallies import WIDE, Tallies
 from id3spark.core.trees.thresholds import Edges
 from id3spark.core.trees.tree import LEAF, Tree
 from id3spark.errors import CHANGED_INPUT, UserError
@@ -58,7 +60,7 @@ class Open(NamedTuple):
 
 
 def check_size(nodes: int, layout: Layout) -> None:
-    if nodes * (72 + 8 * len(layout.class_weights)) > MAX_MODEL_BYTES:
+    if nodes * (72 + 8 * min(len(layout.class_weights), WIDE)) > MAX_MODEL_BYTES:
         raise UserError(
             f"The trees have reached {nodes:,} nodes, over the limit of {MAX_MODEL_BYTES >> 30} "
             f"GiB in memory. Bound them with {named('max_depth')} or {named('min_rows_leaf')}."
@@ -70,6 +72,14 @@ class CountSource(Protocol):
         """The counts of these nodes, in order, in runs that fit in memory."""
 
 
+class _Sums(NamedTuple):
+    """What the rows of some nodes add up to."""
+
+    tallies: Tallies
+    mean: Floats
+    weight: Ints  # exact, without class weights
+
+
 class Growth:
     """Trees in the making. `open` are the nodes of the last level that may split."""
 
@@ -79,7 +89,8 @@ class Growth:
         self._layout, self._settings = layout, plans[0].settings  # plans share their limits
         self._rules = np.array([rule(plan.settings, layout) for plan in plans], float)
         self._splitter = Splitter(layout, RIVALS if self._settings.trees == 1 else 0)
-        blank = np.zeros((roots.size, len(layout.factors)), np.int64)
+        nothing = np.zeros(0, np.int64)
+        blank = self._summed(nothing, nothing, nothing, roots.size)
         self._levels = [self._leaves(np.full(roots.size, -1), Ragged.empty(roots.size), blank)]
         self._start = 0  # the number of the last level's first node
 
@@ -120,13 +131,14 @@ class Growth:
         places = nodes.node - self._start
         owner = np.repeat(np.arange(nodes.size), splits.sizes)
         code, statistic = splits.slots >> layout.shift, splits.slots & (1 << layout.shift) - 1
-        totals = self._sums(owner, statistic, splits.sums, nodes.size)
-        weight = self._weight(totals)
+        totals = self._summed(owner, statistic, splits.sums, nodes.size)
+        weight = totals.weight
         if ((nodes.weight >= 0) & (nodes.weight != weight)).any():
             raise UserError(CHANGED_INPUT)
         if not self._start:  # nobody has counted the roots before
-            level.counts[places], level.mean[places] = layout.read(totals)
-        splitting = (splits.feature != LEAF) & self._may_split(level.counts[places], nodes.depth)
+            roots = self._summed(places[owner], statistic, splits.sums, len(level))
+            level = self._levels[0] = replace(level, tallies=roots.tallies, mean=roots.mean)
+        splitting = (splits.feature != LEAF) & self._may_split(totals.tallies, nodes.depth)
         parents = np.flatnonzero(splitting)
         for name in ("feature", "gain", "rivals", "rival_gains"):
             getattr(level, name)[places[parents]] = getattr(splits, name)[parents]
@@ -139,7 +151,7 @@ class Growth:
         child = first[owner] + branch
         parent = np.repeat(np.arange(nodes.size), fans)
         check_size(self._start + len(level) + len(parent), layout)
-        sums = self._sums(child, statistic[kept], splits.sums[kept], len(parent))
+        sums = self._summed(child, statistic[kept], splits.sums[kept], len(parent))
 
         values = run_starts((owner << 32) + code)
         owner, code, child = owner[values], code[values], child[values]
@@ -159,8 +171,8 @@ class Growth:
         children = self._leaves(nodes.node[parent], codes, sums)
         step = Tree.concat([level.take(places, np.full(nodes.size, -1)), children])
         step.parent[nodes.size :] = parent
-        opened = np.flatnonzero(self._may_split(children.counts, nodes.depth[parent] + 1))
-        above, weights = parent[opened], self._weight(sums[opened])
+        opened = np.flatnonzero(self._may_split(children.tallies, nodes.depth[parent] + 1))
+        above, weights = parent[opened], sums.weight[opened]
         self._start += len(level)
         self._levels.append(children)
         self.open = Open(
@@ -175,25 +187,36 @@ class Growth:
         )
         return step, nodes.size + opened
 
-    def _may_split(self, counts: Floats, depth: Ints) -> Bools:
+    def _may_split(self, tallies: Tallies, depth: Ints) -> Bools:
         settings = self._settings
         branch = max(settings.min_rows_leaf, settings.min_rows_two_branches or 0)
-        result = counts.sum(axis=1) >= max(settings.min_rows_split, 2 * branch) - 1e-9
+        result = tallies.totals() >= max(settings.min_rows_split, 2 * branch) - 1e-9
         if not self._layout.regression:
-            result &= np.count_nonzero(counts, axis=1) > 1
+            result &= tallies.present() > 1
         return result if settings.max_depth is None else result & (depth < settings.max_depth)
 
-    def _sums(self, groups: Ints, statistics: Ints, amounts: Ints, size: int) -> Ints:
-        width = len(self._layout.factors)
+    def _summed(self, nodes: Ints, statistics: Ints, amounts: Ints, size: int) -> _Sums:
+        """Add up slots by their node, of which there are `size`."""
+        layout, width = self._layout, len(self._layout.factors)
+        keys = nodes * width + statistics
+        if width > WIDE and not layout.regression:
+            keys, sums = sum_by_key(keys, amounts) if len(keys) else (keys, amounts)
+            weight, classes = np.zeros(size, np.int64), (keys % width).astype(np.int16)
+            np.add.at(weight, keys // width, sums)
+            present = Ragged(np.searchsorted(keys, np.arange(size + 1) * width), classes)
+            return _Sums(
+                Tallies(width, sums * layout.factors[classes], present), np.zeros(size), weight
+            )
         sums = np.zeros(size * width, np.int64)
-        np.add.at(sums, groups * width + statistics, amounts)
-        return sums.reshape(size, width)
+        np.add.at(sums, keys, amounts)
+        sums = sums.reshape(size, width)
+        counts, mean = layout.read(sums)
+        return _Sums(
+            Tallies.of(counts), mean, sums[:, 0] if layout.regression else sums.sum(axis=1)
+        )
 
-    def _weight(self, sums: Ints) -> Ints:
-        return sums[:, 0] if self._layout.regression else sums.sum(axis=1)
-
-    def _leaves(self, parent: Ints, codes: Ragged, sums: Ints) -> Tree:
-        return Tree.of_leaves(parent, codes, *self._layout.read(sums), self._splitter.rivals)
+    def _leaves(self, parent: Ints, codes: Ragged, sums: _Sums) -> Tree:
+        return Tree.of_leaves(parent, codes, sums.tallies, sums.mean, self._splitter.rivals)
 
 
 class _RowsInMemory:

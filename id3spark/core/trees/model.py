@@ -13,7 +13,8 @@ from id3spark.core.columns.column import Column
 from id3spark.core.columns.values import typed_values
 from id3spark.core.trees.decisions import Decision, class_places
 from id3spark.core.trees.monotone import bounded, directions
-from id3spark.core.trees.probabilities import first_largest, shrunk, smoothed
+from id3spark.core.trees.probabilities import majorities, shrunk, smoothed
+from id3spark.core.trees.tallies import WIDE, node_runs
 from id3spark.core.trees.tree import LEAF, Tree
 from id3spark.errors import UserError
 from id3spark.settings import Settings
@@ -98,12 +99,20 @@ class Model:
             )
         return replace(self, settings=changed)
 
-    def true_counts(self, tree: Tree) -> Floats:
+    def true_counts(self, tree: Tree, nodes: Ints | slice = slice(None)) -> Floats:
         """[node, class] training rows with their own weights, but without the classes' weights."""
-        return tree.counts if (self._factors == 1).all() else tree.counts / self._factors
+        counts = tree.tallies.dense(nodes)
+        return counts / self._factors if self._weighted else counts
 
-    def outputs(self, tree: Tree) -> Floats:
-        """[node, class] probabilities, or [node, 1] numbers, for a row that ends at each node."""
+    def outputs(self, tree: Tree, nodes: Ints | None = None) -> Floats:
+        """[node, class] probabilities, or [node, 1] numbers, for a row that ends at each node.
+
+        With many classes, ask only for the `nodes` that are needed: the cost then follows them.
+        """
+        if nodes is not None:
+            if tree.tallies.width > WIDE:
+                tree, nodes = tree.above(nodes)
+            return self.outputs(tree)[nodes]
         settings = self.settings
         if self.regression:
             outputs = tree.mean[:, None]
@@ -113,7 +122,7 @@ class Model:
             counts = self.true_counts(tree)
             rows = counts.sum(axis=1)
             outputs = shrunk(tree, counts / rows[:, None], rows, settings.shrinkage)
-            if counts is not tree.counts:
+            if self._weighted:
                 outputs *= self._factors
                 outputs /= outputs.sum(axis=1, keepdims=True)
         else:
@@ -123,10 +132,14 @@ class Model:
     def winners(self, tree: Tree) -> Ints:
         """The index of the class that each node predicts."""
         if self.decision.plain and not (self.settings.monotone or self.settings.shrinkage):
-            return first_largest(tree.counts)
+            return majorities(tree)
         if self.regression:
             return np.zeros(len(tree), np.int64)
-        return self.decision.classes(self.outputs(tree))
+        width = tree.tallies.width
+        if width <= WIDE:
+            return self.decision.classes(self.outputs(tree))
+        runs = (np.arange(run.start, run.stop) for run in node_runs(len(tree), width))
+        return np.concatenate([self.decision.classes(self.outputs(tree, run)) for run in runs])
 
     def _monotone(self, tree: Tree, outputs: Floats) -> Floats:
         signs, positive = directions(self.features, self.settings), self.decision.positive or 0
@@ -134,6 +147,10 @@ class Model:
         if outputs.shape[1] == 1:
             return held[:, None]
         return np.column_stack([1 - held, held] if positive else [held, 1 - held])
+
+    @property
+    def _weighted(self) -> bool:
+        return bool((self._factors != 1).any())
 
     @cached_property
     def _factors(self) -> Floats:

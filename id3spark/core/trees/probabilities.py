@@ -13,18 +13,24 @@ def first_largest(amounts: Floats) -> Ints:
     return np.argmax(amounts >= amounts.max(axis=1, keepdims=True) * (1 - TIE), axis=1)
 
 
+def majorities(tree: Tree) -> Ints:
+    """The largest class of each node."""
+    return np.concatenate([first_largest(part) for part in tree.tallies.parts()])
+
+
 def smoothed(tree: Tree, rows: float) -> Floats:
     """Class shares after each node has borrowed `rows` rows of its parent's smoothed shares."""
-    shares = tree.counts / tree.rows[:, None]
+    counts = tree.tallies.dense()
+    shares = counts / tree.rows[:, None]
     if not rows:
         return shares
     result = shares.copy()
     for level in tree.levels[1:]:
         borrowed = rows * result[tree.parent[level]]
-        result[level] = (tree.counts[level] + borrowed) / (tree.rows[level, None] + rows)
+        result[level] = (counts[level] + borrowed) / (tree.rows[level, None] + rows)
     # Smoothing never changes the predicted class. Classes that would overtake it share their
     # probability with it evenly, and a trace of the raw shares keeps it in front.
-    winner = first_largest(tree.counts)
+    winner = first_largest(counts)
     nodes = np.flatnonzero(first_largest(result) != winner)
     part = result[nodes]
     ahead = part >= result[nodes, winner[nodes], None] * (1 - TIE)

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from copy import replace
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from id3spark.core.arrays import Bools, Floats, Ints, Ragged, offsets, spans
+from id3spark.core.trees.tallies import Tallies
 
 LEAF = -1
 # The fields that describe a node's own split, with the value that they have in a leaf.
@@ -31,7 +33,7 @@ class Tree:
     parent: Ints  # int32; -1 for a root
     codes: Ragged  # the codes, ascending, that lead from the parent to each node
     rest: Bools  # whether the node takes the values that its siblings do not list
-    counts: Floats  # [node, class] weighted rows; a single column in regression
+    tallies: Tallies  # [node, class] weighted rows; a single column in regression
     mean: Floats  # the mean label in regression, else 0
     feature: Ints  # int32; the index of the column asked about, or LEAF
     threshold: Floats  # NaN unless that column is numeric
@@ -40,13 +42,15 @@ class Tree:
     rival_gains: Floats  # [node, rank] float32
 
     @staticmethod
-    def of_leaves(parent: Ints, codes: Ragged, counts: Floats, mean: Floats, rivals: int) -> Tree:
+    def of_leaves(
+        parent: Ints, codes: Ragged, counts: Tallies | Floats, mean: Floats, rivals: int
+    ) -> Tree:
         size = len(parent)
         return Tree(
             parent.astype(np.int32),
             codes,
             np.zeros(size, np.bool_),
-            counts,
+            counts if isinstance(counts, Tallies) else Tallies.of(counts),
             mean,
             feature=np.full(size, LEAF, np.int32),
             threshold=np.full(size, np.nan),
@@ -61,7 +65,8 @@ class Tree:
         joined: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts]) for name in ARRAYS
         }
-        return Tree(codes=Ragged.concat([part.codes for part in parts]), **joined)
+        tallies = Tallies.concat([part.tallies for part in parts])
+        return Tree(codes=Ragged.concat([part.codes for part in parts]), tallies=tallies, **joined)
 
     def __len__(self) -> int:
         return len(self.parent)
@@ -95,8 +100,13 @@ class Tree:
         return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
 
     @cached_property
+    def counts(self) -> Floats:
+        """All of `tallies`, dense. With many classes, prefer `tallies.dense(nodes)`."""
+        return self.tallies.dense()
+
+    @cached_property
     def rows(self) -> Floats:
-        return self.counts.sum(axis=1)
+        return self.tallies.totals()
 
     @cached_property
     def leaves(self) -> Ints:
@@ -117,7 +127,19 @@ class Tree:
         """These nodes, with new parents."""
         taken: dict[str, Any] = {name: getattr(self, name).take(nodes, axis=0) for name in ARRAYS}
         taken["parent"] = parent.astype(np.int32)
-        return Tree(codes=self.codes.take(nodes), **taken)
+        return Tree(codes=self.codes.take(nodes), tallies=self.tallies.take(nodes), **taken)
+
+    def above(self, nodes: Ints) -> tuple[Tree, Ints]:
+        """The part of the tree from the root to these nodes, and their places in it."""
+        kept = np.zeros(len(self) + 1, np.bool_)
+        kept[[0, -1]] = True
+        climbing = np.unique(nodes)
+        while len(climbing := climbing[~kept[climbing]]):
+            kept[climbing] = True
+            climbing = np.unique(self.parent[climbing])
+        part = np.flatnonzero(kept[:-1])
+        parent = np.r_[-1, np.searchsorted(part, self.parent[part[1:]])]
+        return self.take(part, parent), np.searchsorted(part, nodes)
 
     def cut(self, ends: Bools) -> Tree:
         """A single tree in which the marked nodes are leaves. They keep their counts."""
@@ -133,19 +155,24 @@ class Tree:
     def grafted(self, scions: Sequence[tuple[Ints, Tree]]) -> list[Tree]:
         """One tree per root, after each scion's roots have taken the place of the given leaves."""
         whole = Tree.concat([self, *(scion for _, scion in scions)])
-        starts, sizes = np.zeros((2, len(whole)), np.int64)
+        starts, sizes = np.zeros((2, len(whole)), np.int32)
+        source = np.arange(len(whole), dtype=np.int32)  # the node that stands in each one's place
         base = 0
         for leaves, part in [(np.arange(self.roots), self), *scions]:
-            place = np.arange(base, base + len(part))
-            place[: part.roots] = leaves
-            starts[place], sizes[place] = base + part.first_child[:-1], np.diff(part.first_child)
-            for name in (*SPLIT_FIELDS, "counts", "mean"):
-                getattr(whole, name)[leaves] = getattr(part, name)[: part.roots]
+            own, roots = slice(base, base + len(part)), np.arange(base, base + part.roots)
+            starts[own], sizes[own] = base + part.first_child[:-1], np.diff(part.first_child)
+            source[leaves], starts[leaves], sizes[leaves] = roots, starts[roots], sizes[roots]
             base += len(part)
-        return [whole.take(*_level_order(root, starts, sizes)) for root in range(self.roots)]
+        orders = (_level_order(root, starts, sizes) for root in range(self.roots))
+        return [whole.spliced(nodes, source[nodes], parent) for nodes, parent in orders]
+
+    def spliced(self, branches: Ints, nodes: Ints, parent: Ints) -> Tree:
+        """These nodes with new parents, each reached by the branch that leads to another node."""
+        taken = self.take(nodes, parent)
+        return replace(taken, codes=self.codes.take(branches), rest=self.rest[branches])
 
 
-ARRAYS = [field.name for field in dataclasses.fields(Tree) if field.name != "codes"]
+ARRAYS = [f.name for f in dataclasses.fields(Tree) if f.name not in ("codes", "tallies")]
 
 
 def _level_order(root: int, first_child: Ints, children: Ints) -> tuple[Ints, Ints]:

@@ -5,6 +5,7 @@ import dataclasses
 import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, get_args
 
 import numpy as np
@@ -74,7 +75,7 @@ def model_hash(model: Model) -> str:
         if newer:
             state.update(np.ascontiguousarray(tree.rest, "u1").data)
         threshold = np.where(np.isnan(tree.threshold), 0, tree.threshold)
-        for real in (tree.counts, tree.mean, threshold, tree.gain):
+        for real in chain(tree.tallies.parts(), (tree.mean, threshold, tree.gain)):
             state.update(np.ascontiguousarray(real + 0.0, "<f8").data)  # -0.0 + 0.0 is 0.0
         state.update(np.ascontiguousarray(tree.rival_gains + 0.0, "<f4").data)
     return state.hexdigest()
@@ -140,7 +141,7 @@ def model_of(
     settings = Settings(**{key: v for key, v in manifest["settings"].items() if key in known})
     weights = tuple(map(float, manifest.get("class_weights", ())))
     require(
-        len(weights) in (0, trees[0].counts.shape[1]) and all(0 < w < np.inf for w in weights),
+        len(weights) in (0, trees[0].tallies.width) and all(0 < w < np.inf for w in weights),
         "its class weights are not valid",
     )
     model = Model(label, features, tuple(trees), settings, dict(manifest["training"]), weights)

@@ -1,19 +1,23 @@
 """A model's trees as one Arrow table, in the training table's own names and values, and back."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from copy import replace
+from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from id3spark.core.arrays import Ints, Ragged, offsets, spans
+from id3spark.core.arrays import Ints, Ragged, offsets, runs, spans
 from id3spark.core.columns.column import MISSING, Column
 from id3spark.core.trees.model import Model
+from id3spark.core.trees.tallies import WIDE, node_runs
 from id3spark.core.trees.tree import LEAF, Tree
 from id3spark.io.models.manifest import Manifest, columns_of, model_of, require, version_of
 from id3spark.io.models.tree_checks import check_tree
 
+_NODES_AT_ONCE = 1 << 18
 # What loading reads, beside the predictions of a regression in format version 1.
 STORED_TYPES = {
     "parent": pa.int32(),
@@ -69,11 +73,47 @@ def _places(array: pa.Array, known: pa.Array, fault: str) -> Ints:
     return places.fill_null(-1).to_numpy().copy()
 
 
+def nodes_file(model: Model) -> bytes:
+    """The nodes as a Parquet file."""
+    sink, batches = pa.BufferOutputStream(), _batches(model)
+    first = next(batches)
+    with pq.ParquetWriter(
+        sink,
+        first.schema,
+        compression="zstd",
+        use_dictionary=["feature", "prediction", "values.list.element", "rivals.list.element"]
+        + ["counts.list.element"] * (len(model.label.values) > WIDE),
+        write_statistics=False,
+        store_schema=False,
+    ) as writer:
+        for batch in chain([first], batches):
+            writer.write_batch(batch)
+    return sink.getvalue().to_pybytes()
+
+
 def nodes_of(model: Model) -> pa.RecordBatch:
     """A row for each node, tree after tree. Texts are dictionary-encoded."""
+    return pa.concat_batches(list(_batches(model)))
+
+
+def _batches(model: Model) -> Iterator[pa.RecordBatch]:
     for tree in model.trees:
         check_tree(tree, model.label, model.features)
-    words, whole = FeatureTexts(model.features), Tree.concat(model.trees)
+    words, newer = FeatureTexts(model.features), version_of(model) > 1
+    for trees in runs(np.array([len(tree) for tree in model.trees]), _NODES_AT_ONCE):
+        whole = Tree.concat(model.trees[trees])
+        others = _without_counts(
+            replace(model, trees=model.trees[trees]), whole, words, trees.start
+        )
+        others = others if newer else others.drop_columns(list(ADDED_TYPES))
+        for run in node_runs(len(whole), whole.tallies.width):
+            counts = whole.tallies.dense(run).astype(float, copy=False)
+            lists = _lists(np.arange(len(counts) + 1) * counts.shape[1], counts.ravel())
+            yield others[run].add_column(others.schema.get_field_index("gain") + 1, "counts", lists)
+
+
+def _without_counts(model: Model, whole: Tree, words: FeatureTexts, first: int) -> pa.RecordBatch:
+    """`whole` is the model's trees end to end, and `first` the number of the first."""
     sizes = [len(tree) for tree in model.trees]
     root = np.repeat(offsets(sizes)[:-1], sizes)
     asked = np.repeat(whole.feature[root + whole.parent], whole.codes.sizes)
@@ -81,23 +121,20 @@ def nodes_of(model: Model) -> pa.RecordBatch:
     real = (whole.rivals != LEAF) | (whole.rival_gains != 0)
     listed = np.logical_or.accumulate(real[:, ::-1], axis=1)[:, ::-1]
     rival_starts = offsets(listed.sum(axis=1))
-    classes = whole.counts.shape[1]
     columns = {
-        "tree": np.repeat(np.arange(len(sizes), dtype=np.int32), sizes),
+        "tree": np.repeat(np.arange(first, first + len(sizes), dtype=np.int32), sizes),
         "node": (np.arange(len(whole)) - root).astype(np.int32),
         "parent": pa.array(whole.parent, pa.int32(), mask=whole.parent < 0),
         "values": _lists(whole.codes.starts, words.values(asked, whole.codes.items)),
         "feature": words.named(whole.feature),
         "threshold": pa.array(whole.threshold, pa.float64(), mask=np.isnan(whole.threshold)),
         "gain": pa.array(whole.gain, pa.float64()),
-        "counts": _lists(np.arange(len(whole) + 1) * classes, whole.counts.ravel().astype(float)),
         "prediction": _predictions(model),
         "rivals": _lists(rival_starts, words.named(whole.rivals[listed])),
         "rival_gains": _lists(rival_starts, whole.rival_gains[listed].astype(np.float32)),
+        "rest": pa.array(whole.rest),
+        "mean": pa.array(whole.mean) if model.regression else pa.nulls(len(whole), "f8"),
     }
-    if version_of(model) > 1:
-        columns["rest"] = pa.array(whole.rest)
-        columns["mean"] = pa.array(whole.mean) if model.regression else pa.nulls(len(whole), "f8")
     return pa.record_batch(columns)
 
 
@@ -111,17 +148,26 @@ def _lists(starts: Ints, items: pa.Array | np.ndarray) -> pa.Array:
     return pa.ListArray.from_arrays(pa.array(starts, pa.int32()), items)
 
 
-def model_from(manifest: Manifest, nodes: pa.Table) -> Model:
-    """For use inside `manifest.reading`. Nothing is trusted: the kernels check no bounds."""
+def model_from(manifest: Manifest, nodes: pa.Table | bytes) -> Model:
+    """From a table or a Parquet file, for use inside `manifest.reading`.
+
+    Nothing is trusted: the kernels check no bounds.
+    """
     label, features = columns_of(manifest)
     sizes = [size["nodes"] for size in manifest["sizes"]]
-    require(min(sizes) > 0 and sum(sizes) == len(nodes), "it has the wrong number of nodes")
+    at_once = node_runs(_NODES_AT_ONCE, len(label.values) or 1)[0].stop
+    if isinstance(nodes, bytes):
+        file = pq.ParquetFile(pa.BufferReader(nodes))
+        size, batches = file.metadata.num_rows, file.iter_batches(at_once)
+    else:
+        size, batches = len(nodes), nodes.to_batches(at_once)
+    require(min(sizes) > 0 and sum(sizes) == size, "it has the wrong number of nodes")
     (rivals,) = {size["rivals"] for size in manifest["sizes"]}
     require(0 <= rivals <= 100, "it has the wrong number of rivals")
     starts = offsets(sizes)
-    if manifest["version"] == 1:
-        nodes = _migrated(nodes)
-    whole = _joined(nodes, label, features, np.repeat(starts[:-1], sizes), rivals)
+    reader = _Reader(label, FeatureTexts(features), np.repeat(starts[:-1], sizes), rivals)
+    older = manifest["version"] == 1
+    whole = Tree.concat([reader.read(_migrated(batch) if older else batch) for batch in batches])
     trees = []
     for start, stop in pairwise(starts):
         trees.append(whole.take(np.arange(start, stop), whole.parent[start:stop]))
@@ -129,38 +175,46 @@ def model_from(manifest: Manifest, nodes: pa.Table) -> Model:
     return model_of(manifest, label, features, trees)
 
 
-def _migrated(nodes: pa.Table) -> pa.Table:
+def _migrated(nodes: pa.RecordBatch) -> pa.RecordBatch:
     """The nodes of format version 1, where no branch takes the rest and a mean is predicted."""
     columns = {name: nodes[name] for name in STORED_TYPES}
-    return pa.table(columns | {"rest": pa.nulls(len(nodes)), "mean": nodes["prediction"]})
+    return pa.record_batch(columns | {"rest": pa.nulls(len(nodes)), "mean": nodes["prediction"]})
 
 
-def _joined(
-    nodes: pa.Table, label: Column, features: Sequence[Column], root: Ints, rivals: int
-) -> Tree:
-    """All trees end to end, each with its own numbering of parents."""
-    words, size = FeatureTexts(features), len(nodes)
-    got = {name: nodes[name].cast(kind).combine_chunks() for name, kind in STORED_TYPES.items()}
-    parent, feature = got["parent"].fill_null(-1).to_numpy(), words.features(got["feature"])
-    require(((parent >= -1) & (root + parent < np.arange(size))).all(), "a parent is out of place")
-    branch_sizes = _sizes(got["values"])
-    asked = np.repeat(feature[root + parent], branch_sizes)
-    codes = Ragged(offsets(branch_sizes), words.codes(asked, got["values"].flatten()))
-    classes = 1 if label.numeric else len(label.values)
-    require((_sizes(got["counts"]) == classes).all(), "a node has the wrong number of counts")
-    counts = _numbers(got["counts"].flatten()).reshape(size, classes)
-    mean = _numbers(nodes["mean"].cast(pa.float64())) if label.numeric else np.zeros(size)
-    tree = Tree.of_leaves(parent, codes, counts, mean, rivals)
-    tree.feature[:], tree.threshold[:] = feature, _numbers(got["threshold"])
-    tree.rest[:] = _numbers(nodes["rest"].cast(pa.bool_()).fill_null(False))
-    tree.gain[:] = _numbers(got["gain"])
-    listed = _sizes(got["rivals"])
-    paired = (listed == _sizes(got["rival_gains"])) & (listed <= rivals)
-    require(paired.all(), "a node has the wrong number of rivals")
-    places = spans(np.arange(size) * rivals, listed)
-    np.put(tree.rivals, places, words.features(got["rivals"].flatten()))
-    np.put(tree.rival_gains, places, _numbers(got["rival_gains"].flatten()))
-    return tree
+class _Reader:
+    """Reads the nodes of all trees in order, a batch at a time. `root` is each node's root."""
+
+    def __init__(self, label: Column, words: FeatureTexts, root: Ints, rivals: int) -> None:
+        self._label, self._words, self._root, self._rivals = label, words, root, rivals
+        self._feature, self._done = np.zeros(len(root), np.int32), 0
+
+    def read(self, nodes: pa.RecordBatch) -> Tree:
+        """The next nodes, with parents that are numbered within their tree."""
+        words, rivals, size = self._words, self._rivals, len(nodes)
+        own = np.arange(self._done, self._done + size)
+        self._done += size
+        got = {name: nodes[name].cast(kind) for name, kind in STORED_TYPES.items()}
+        parent, feature = got["parent"].fill_null(-1).to_numpy(), words.features(got["feature"])
+        root, self._feature[own] = self._root[own], feature
+        require(((parent >= -1) & (root + parent < own)).all(), "a parent is out of place")
+        branch_sizes = _sizes(got["values"])
+        asked = np.repeat(self._feature[root + parent], branch_sizes)
+        codes = Ragged(offsets(branch_sizes), words.codes(asked, got["values"].flatten()))
+        classes = 1 if self._label.numeric else len(self._label.values)
+        require((_sizes(got["counts"]) == classes).all(), "a node has the wrong number of counts")
+        counts = _numbers(got["counts"].flatten()).reshape(size, classes)
+        mean = _numbers(nodes["mean"].cast(pa.float64())) if self._label.numeric else np.zeros(size)
+        tree = Tree.of_leaves(parent, codes, counts, mean, rivals)
+        tree.feature[:], tree.threshold[:] = feature, _numbers(got["threshold"])
+        tree.rest[:] = _numbers(nodes["rest"].cast(pa.bool_()).fill_null(False))
+        tree.gain[:] = _numbers(got["gain"])
+        listed = _sizes(got["rivals"])
+        paired = (listed == _sizes(got["rival_gains"])) & (listed <= rivals)
+        require(paired.all(), "a node has the wrong number of rivals")
+        places = spans(np.arange(size) * rivals, listed)
+        np.put(tree.rivals, places, words.features(got["rivals"].flatten()))
+        np.put(tree.rival_gains, places, _numbers(got["rival_gains"].flatten()))
+        return tree
 
 
 def _sizes(lists: pa.Array) -> Ints:

@@ -28,8 +28,8 @@ def check_tree(tree: Tree, label: Column, features: Sequence[Column]) -> None:
     require((np.isnan(tree.threshold) != numeric).all(), "a threshold is absent or out of place")
     _check_branches(tree, features)
     require(
-        tree.counts.shape[1] == (1 if label.numeric else len(label.values))
-        and (tree.counts >= 0).all()
+        tree.tallies.width == (1 if label.numeric else len(label.values))
+        and (tree.tallies.amounts >= 0).all()
         and (tree.rows > 0).all(),
         "a node's counts are not valid",
     )
