@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from copy import replace
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 
 from id3spark.core.arrays import Bools, Floats, Ints
 from id3spark.core.columns.column import MISSING, Column, Type
+from id3spark.core.columns.folding import folded
 from id3spark.core.columns.spelling import (
     DAY,
     MARKERS,
@@ -163,7 +165,11 @@ def _microseconds(values: pa.Array) -> pa.Array:
 
 
 class Categories:
-    """Finds the codes of a categorical column's values, whatever type they arrive in."""
+    """Finds the codes of a categorical column's values, whatever type they arrive in.
+
+    A text is looked up as it is written, then folded, and then by the number, time or truth value
+    that it spells.
+    """
 
     def __init__(self, column: Column) -> None:
         self._column = column
@@ -179,14 +185,26 @@ class Categories:
         codes = self._as_written(texts)
         if column.type == "float" and spelling and spelling.decimal != ".":
             codes[codes != MISSING] = column.size  # there, 1.234 is above a thousand
-        if len(others := np.flatnonzero(codes == column.size)):
-            texts = texts.take(others)
-            known, their_codes = self._by_meaning
-            found = pc.index_in(_meanings(texts, spelling, self._two_valued), known)
-            codes[others] = their_codes[found.fill_null(len(known)).to_numpy()]
-            if column.type != "text":
-                codes[others[markers(texts)]] = MISSING
+        if not len(others := np.flatnonzero(codes == column.size)):
+            return codes
+        keys = folded(texts.take(others))
+        if column.type == "text":
+            codes[others] = self._by_key.codes(keys)
+            others = others[codes[others] == column.size]
+            if len(others) and len(self._by_meaning.texts):
+                codes[others] = self._as_meant(texts.take(others), spelling)
+        else:
+            codes[others] = np.where(markers(keys), MISSING, self._as_meant(keys, spelling))
         return codes
+
+    def keys(self) -> dict[str, int]:
+        """The code for each folded text of a text column: unseen where two values fold to it."""
+        texts, codes = self._by_key
+        return dict(zip(texts.to_pylist(), codes[:-1].tolist(), strict=True))
+
+    def _as_meant(self, texts: pa.Array, spelling: Spelling | None) -> Ints:
+        meanings = _meanings(texts, spelling, self._two_valued)
+        return self._by_meaning.codes(pc.coalesce(meanings, texts))
 
     def _as_written(self, texts: pa.Array) -> Ints:
         unseen = self._column.size
@@ -206,18 +224,42 @@ class Categories:
         return all(value.lower() in (*_TRUTH, "0", "1", *MARKERS) for value in self._column.values)
 
     @cached_property
-    def _by_meaning(self) -> tuple[pa.Array, Ints]:
-        """The meanings of the column's values, and the code of each, then the code for none.
+    def _by_key(self) -> _Lookup:
+        keys, codes = folded(self._values), np.arange(1, self._column.size)
+        if self._two_valued:  # every word for a truth value stands for the column's own
+            words = pa.array(sorted({*_TRUTH, *_TRUTH.values()} - set(keys.to_pylist())), _STRING)
+            meant = self._as_meant(words, None)
+            known = meant < self._column.size
+            keys, codes = pa.concat_arrays([keys, words.filter(known)]), np.r_[codes, meant[known]]
+        return _Lookup.of(keys, codes, self._column.size)
 
-        A meaning that two values share, as "1" and "1.0" may, leads to neither.
-        """
-        meanings = _meanings(pc.coalesce(tidy(self._values), self._values), None, self._two_valued)
-        coded = meanings.dictionary_encode()
+    @cached_property
+    def _by_meaning(self) -> _Lookup:
+        """Of the values that can be spelled in another way, which plain words cannot."""
+        tidied = pc.coalesce(tidy(self._values), self._values)
+        untidy = pc.if_else(pc.equal(tidied, self._values), None, tidied)
+        meanings = pc.coalesce(_meanings(tidied, None, self._two_valued), untidy)
+        codes = np.flatnonzero(meanings.is_valid().to_numpy(False)) + 1
+        return _Lookup.of(meanings.drop_null(), codes, self._column.size)
+
+
+class _Lookup(NamedTuple):
+    """Texts that lead to codes. One that two values share, as "1" and "1.0" may, is unseen."""
+
+    texts: pa.Array
+    by_place: Ints  # the code of each text, and then the code for unseen
+
+    @staticmethod
+    def of(texts: pa.Array, codes: Ints, unseen: int) -> _Lookup:
+        coded = texts.dictionary_encode()
         index = coded.indices.to_numpy()
         alone = np.bincount(index)[index] == 1
-        codes = np.full(len(coded.dictionary) + 1, self._column.size)
-        codes[index[alone]] = np.flatnonzero(alone) + 1
-        return coded.dictionary, codes
+        by_place = np.full(len(coded.dictionary) + 1, unseen)
+        by_place[index[alone]] = codes[alone]
+        return _Lookup(coded.dictionary, by_place)
+
+    def codes(self, texts: pa.Array) -> Ints:
+        return self.by_place[filled(pc.index_in(texts, self.texts), len(self.texts))]
 
 
 def number_texts(texts: pa.Array, spelling: Spelling) -> pa.Array:
@@ -230,14 +272,17 @@ def number_texts(texts: pa.Array, spelling: Spelling) -> pa.Array:
 
 
 def _meanings(texts: pa.Array, spelling: Spelling | None, two_valued: bool) -> pa.Array:
-    """One text for all spellings of a number or a time, and of a truth value if `two_valued`."""
+    """One text for all spellings of a number or a time, and of a truth value if `two_valued`.
+
+    Null for any other text.
+    """
     spelling = spelling or Spelling()
     moments = pc.binary_join_element_wise("\0", as_text(pa.array(read_times(texts, spelling))), "")
     meanings = [number_texts(texts, spelling), moments]
     if two_valued:
         place = pc.index_in(pc.ascii_lower(texts), pa.array(_TRUTH.keys()))
         meanings.append(pa.array(_TRUTH.values()).take(place))
-    return pc.coalesce(*meanings, texts)
+    return pc.coalesce(*meanings)
 
 
 def storage_of(arrow: pa.DataType) -> str:

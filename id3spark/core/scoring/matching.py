@@ -1,15 +1,20 @@
 """Finding a model's columns in a table, so that a mismatch is refused before any row is read."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from copy import replace
 
 import pyarrow as pa
 
 from id3spark.core.columns.column import Column
 from id3spark.core.columns.values import TIMES, type_of
+from id3spark.core.columns.zones import UTC
 from id3spark.core.trees.model import Model
 from id3spark.errors import UserError, refuse_duplicates, suggestion
 from id3spark.wording import named
+
+log = logging.getLogger("id3spark")
 
 _MOST_NAMED = 10
 
@@ -30,6 +35,21 @@ def match_columns(
     for column, place in zip(wanted, places, strict=True):
         _refuse_unconvertible(column, schema.field(place))
     return [schema.field(place).name for place in places]
+
+
+def in_zone(model: Model, zone: str) -> Model:
+    """The model for a table in this zone: where it learned naive times, it reads the zone's clock
+    at each of the table's instants."""
+    if zone == UTC:
+        return model
+    for column in model.used_columns:
+        if column.storage == "timestamp[us]" and not column.naive:
+            log.warning(
+                f"the model does not record whether the times in {column.name!r} had a zone, so it "
+                f"reads TIMESTAMP values in UTC, not in {zone}; train it again if they had none"
+            )
+    features = tuple(replace(c, zone=zone) if c.naive else c for c in model.features)
+    return replace(model, features=features)
 
 
 def find_columns(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
@@ -75,7 +95,12 @@ def _places(
         listed = ", ".join(map(repr, absent[:_MOST_NAMED]))
         more = f" and {len(absent) - _MOST_NAMED:,} more" if len(absent) > _MOST_NAMED else ""
         hint = suggestion(absent[0], (name for name in names if name not in reserved))
-        if headless and not places:
+        if len(names) == 1 and not places and (len(wanted) > 1 or wanted[0] in names[0]):
+            hint += (
+                f" It has only one column, {names[0][:60]!r}. If its cells were not told apart, "
+                f"give {named('delimiter')}."
+            )
+        elif headless and not places:
             hint += f" If its first row is data, give {named('header', 'no')}."
         raise UserError(
             f"The input lacks the column{'s' * (len(absent) > 1)} {listed}{more}.{hint}"
