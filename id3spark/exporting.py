@@ -14,10 +14,18 @@ def export(
     max_depth: int | None,
     dialect: str,
     evaluation: dict[str, Any] | None = None,
+    *,
+    probability: object = None,
 ) -> Any:
     """Bytes for png, else text."""
-    if format == "json":
+    if format == "json" and probability is None:
         return to_nested(whole(model, format, tree, max_depth))
     return render(
-        model, format, tree=tree, max_depth=max_depth, dialect=dialect, evaluation=evaluation
+        model,
+        format,
+        tree=tree,
+        max_depth=max_depth,
+        dialect=dialect,
+        evaluation=evaluation,
+        probability=probability,
     )

@@ -29,12 +29,16 @@ def render(
     max_depth: int | None = None,
     dialect: str = "spark",
     evaluation: dict[str, Any] | None = None,
+    probability: object = None,
 ) -> str | bytes:
     """A model in one of `FORMATS`: bytes for png, else text.
 
-    `tree` picks one tree of a forest, counting from 0. `dialect` is for sql. `evaluation`, as
+    `tree` picks one tree of a forest, counting from 0. `dialect` is for sql, and so is
+    `probability`: a class whose probability to give in place of the prediction. `evaluation`, as
     `evaluate` reports it, is for html.
     """
+    if probability is not None and format != "sql":
+        raise UserError(f"{named('probability')} belongs to {named('format', 'sql')}.")
     if format not in FORMATS:
         raise UserError(
             f"{named('format')} takes one of {', '.join(FORMATS)}, not {format!r}."
@@ -44,7 +48,7 @@ def render(
         model = whole(model, format, tree, max_depth)
         if format == "pmml":
             return pmml(model)
-        return sql(model, dialect)
+        return sql(model, dialect, probability)
     if max_depth is not None and max_depth < 0:
         raise UserError(f"{named('max_depth')} must be at least 0, not {max_depth}.")
     views = [View(model, number, max_depth) for number in _numbers(model, tree)]

@@ -6,6 +6,7 @@ import numpy as np
 from sqlglot import exp
 
 from id3spark.core.arrays import Floats, Ints
+from id3spark.core.trees.decisions import class_places
 from id3spark.core.trees.model import Model
 from id3spark.core.trees.probabilities import TIE
 from id3spark.core.trees.tree import LEAF, Tree
@@ -22,7 +23,7 @@ _TERMS_IN_A_ROW = 16
 _LEAST_CHARACTERS = 16  # of a node
 
 
-def sql(model: Model, dialect: str) -> str:
+def sql(model: Model, dialect: str, probability: object = None) -> str:
     if dialect not in DIALECTS:
         raise UserError(
             f"{named('dialect')} takes one of {', '.join(DIALECTS)}, not {dialect!r}."
@@ -30,8 +31,13 @@ def sql(model: Model, dialect: str) -> str:
         )
     writer = _Writer(model, dialect)
     label, trees = writer.label, model.trees
-    if model.regression:
-        total = writer.sum([tree.mean for tree in trees])
+    if model.regression or probability is not None:
+        place = (
+            0
+            if probability is None
+            else class_places(model.label, [str(probability)], "probability")[0]
+        )
+        total = writer.sum([model.outputs(tree)[:, place] for tree in trees])
         return f"{total}\n" if len(trees) == 1 else f"({total} / {len(trees)})\n"
     classes = model.label.values
     if len(trees) == 1 or len(classes) == 1:
