@@ -13,7 +13,15 @@ lazy from id3spark.export.gains import gains_lines, gains_report
 
 _OF_TRAINING = (
     *("label", "weight", "features", "exclude", "categorical", "numeric", "null_values", "task"),
-    *("split", "max_bins", "class_weights", "class_priors", "display_names"),
+    *(
+        "split",
+        "max_bins",
+        "class_weights",
+        "class_priors",
+        "display_names",
+        "frequency",
+        "ordered",
+    ),
 )
 Columns = make_dataclass(
     "Columns",
@@ -29,15 +37,18 @@ class Node(Options):
     """The node to work out."""
 
     where: tuple[str, ...] = option(
-        (), "list", "Only rows with COL=VALUE, 'COL<=NUMBER' or 'COL>NUMBER'. May be repeated."
+        (),
+        "list",
+        "Only rows with COL=VALUE, 'COL<=X', 'COL>X' or 'COL not in {A, B}'. May be repeated.",
     )
 
     @property
     def conditions(self) -> list[str]:
-        """A list is split at commas, so an item with no operator continues the one before."""
+        """A list is split at commas, so join the parts of a set or of a value again."""
         conditions: list[str] = []
         for item in self.where:
-            if conditions and not set(item) & set("=>"):
+            in_set = conditions and " in {" in conditions[-1] and not conditions[-1].endswith("}")
+            if in_set or (conditions and not set(item) & set("=>") and " in {" not in item):
                 item = f"{conditions.pop()},{item}"
             conditions.append(item)
         return conditions
@@ -47,8 +58,11 @@ def _run(given: Given) -> None:
     node, settings = given[Node], given[Settings]
     with Runtime(given[Engine]) as runtime:
         found = gains(runtime.open(given[Source]), settings, node.conditions)
-    report = gains_report(found, Words(settings.display_names), node.conditions)
-    given[Printing].print(report, gains_lines(report))
+    report = gains_report(
+        found, Words.of(settings, brief=not given[Printing].json), node.conditions
+    )
+    weighted = bool(settings.class_weights or settings.class_priors)
+    given[Printing].print(report, gains_lines(report, weighted))
 
 
 COMMAND = Command(_run, (Node, Printing, Columns, Source, Engine), required=("input",))

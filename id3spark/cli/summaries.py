@@ -5,8 +5,8 @@ from typing import Any
 
 from id3spark.core.trees.model import Model
 from id3spark.export.conditions import Words, value_text
+from id3spark.export.facts import facts
 from id3spark.export.grid import grid
-from id3spark.export.text import facts
 from id3spark.export.view import View, amount, counted
 from id3spark.io.models.manifest import model_hash
 

@@ -15,8 +15,8 @@ from id3spark.core.arrays import Ints
 from id3spark.core.trees.model import Model
 from id3spark.core.trees.tree import LEAF
 from id3spark.export.conditions import Rules, Words, number_text, value_text
+from id3spark.export.facts import score_text
 from id3spark.export.grid import grid
-from id3spark.export.text import score_text
 from id3spark.export.view import View, counted
 from id3spark.wording import named
 
@@ -53,7 +53,7 @@ def compare(before: Model, after: Model, limit: int) -> Report:
 
 
 def diff_lines(report: Report) -> list[str]:
-    """`report` is what `compare` gives, with what `core.changes` found under `data`, if any."""
+    """`report` is what `compare` gives, with what `Changes` found under `data`, if any."""
     lines = [_summary_text(side, report[side]) for side in "ab"]
     for name, pair in report["settings"].items():
         a, b = (json.dumps(value, ensure_ascii=False) for value in pair)
@@ -83,7 +83,7 @@ class _Keyed:
 
     def __init__(self, view: View) -> None:
         self.view, self.tree = view, view.tree
-        self.texts = Rules(view.model, view.tree)
+        self.texts = Rules(view.model, view.tree, brief=True)
         conditions, index = view.branches
         step = _hashes([*map(Words(None).condition, conditions), ""])[index]
         self.path, unordered = step.copy(), step.copy()
@@ -98,20 +98,21 @@ class _Keyed:
     def _predictions(self) -> Ints:
         model = self.view.model
         if model.regression:
-            return self.tree.mean.view(np.uint64)
-        return _hashes(model.label.values)[model.winners(self.tree)]
+            return self.view.outputs[:, 0].view(np.uint64)
+        return _hashes(model.label.values)[self.view.winners]
 
     def describe(self, node: int) -> str:
         view, children = self.view, self.tree.children(node)
-        rows = counted(self.tree.rows[node], "row")
+        rows = counted(view.rows[node], "row")
         if not children:
-            exact = number_text(self.tree.mean[node])
-            return f"predicts {exact if view.model.regression else view.predictions[node]} ({rows})"
+            exact = number_text(view.outputs[node, 0]) if view.model.regression else ""
+            return f"predicts {exact or view.predictions[node]} ({rows})"
         conditions = [
             view.branches.conditions[i] for i in view.branches.places[children[:_BRANCHES]]
         ]
         more = f" and {len(children) - _BRANCHES:,} more" if len(children) > _BRANCHES else ""
-        return f"splits into {' | '.join(map(view.words.condition, conditions))}{more} ({rows})"
+        branches = " | ".join(map(view.brief_words.condition, conditions))
+        return f"splits into {branches}{more} ({rows})"
 
 
 def _first_differences(old: _Keyed, new: _Keyed, most: int) -> list[Report]:
@@ -141,7 +142,7 @@ def _absent(trees: list[_Keyed], absent: np.ndarray, limit: int) -> Report:
     """`absent` marks leaves, tree after tree."""
     numbers = np.repeat(np.arange(len(trees)), [len(tree.rules) for tree in trees])[absent]
     leaves = np.concatenate([keyed.tree.leaves for keyed in trees])[absent]
-    rows = np.concatenate([keyed.tree.rows[keyed.tree.leaves] for keyed in trees])[absent]
+    rows = np.concatenate([keyed.view.rows[keyed.tree.leaves] for keyed in trees])[absent]
     chosen, rules = np.sort(np.argsort(-rows, kind="stable")[:limit]), []
     for number in np.unique(numbers[chosen]).tolist():
         keyed, nodes = trees[number], leaves[chosen[numbers[chosen] == number]]
@@ -149,7 +150,7 @@ def _absent(trees: list[_Keyed], absent: np.ndarray, limit: int) -> Report:
             {
                 "tree": number,
                 "rule": f"{text} -> {keyed.view.predictions[node]}",
-                "rows": float(keyed.tree.rows[node]),
+                "rows": float(keyed.view.rows[node]),
             }
             for text, node in zip(keyed.texts.of(nodes).to_pylist(), nodes.tolist(), strict=True)
         ]

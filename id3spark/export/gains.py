@@ -8,7 +8,7 @@ import numpy as np
 from id3spark.core.inspection.gains import Gains
 from id3spark.core.inspection.impurity import impurities, split_information
 from id3spark.core.trees.probabilities import TIE
-from id3spark.export.conditions import Condition, Words, threshold_text, value_text
+from id3spark.export.conditions import Condition, Words, listed_codes, threshold_text, value_text
 from id3spark.export.grid import grid
 from id3spark.export.view import amount, counted, rounder
 from id3spark.wording import named
@@ -49,13 +49,14 @@ def gains_report(found: Gains, words: Words, where: Sequence[str] = ()) -> Repor
     }
 
 
-def gains_lines(report: Report) -> list[str]:
+def gains_lines(report: Report, class_weights: bool = False) -> list[str]:
     where = f" where {' & '.join(report['where'])}" if report["where"] else ""
     lines = [f"{value_text(report['label'])}{where}: {counted(report['rows'], 'row')}"]
     if "variance" in report:
         lines.append(f"mean {report['mean']:.10g}, variance {report['variance']:.6g}")
     else:
         lines[0] += "; " + ", ".join(f"{c}: {amount(n)}" for c, n in report["counts"].items())
+        lines[0] += " (with the class weights, as training counts them)" * class_weights
         lines.append(f"entropy {report['entropy']:.6f}, Gini {report['gini']:.6f}")
     if report["best"] is None:
         return [*lines, "", "This is a leaf: it is pure, or no feature parts its rows."]
@@ -92,8 +93,10 @@ def _feature(found: Gains, words: Words, node: Report, nodes: list[Report], root
     stumps, column = found.stumps, found.features[root]
     gain, threshold = float(stumps.gain[root]), float(stumps.threshold[root])
     branches: list[Report] = []
+    codes = listed_codes(stumps, np.array(stumps.children(root), np.int64))
     for place, child in enumerate(stumps.children(root)):
-        condition = Condition.of(column, threshold, place > 0, stumps.codes[child].tolist())
+        rest = bool(stumps.rest[child])
+        condition = Condition.of(column, threshold, place > 0, codes[place].tolist(), rest)
         branches.append({"value": words.branch(condition)} | nodes[child])
     report: Report = {"name": column.name, "kind": column.kind, "gain": gain}
     if np.isfinite(threshold):

@@ -38,7 +38,9 @@ def dot(view: View) -> str:
         'fillcolor=white, margin="0.1,0.04"];',
         f'edge [{_FONT}, fontsize=11, color="#9aa3b2", arrowsize=0.6];',
     ]
-    branches = [_label(view.words.branch(condition)) for condition in view.branches.conditions]
+    branches = [
+        _label(view.brief_words.branch(condition)) for condition in view.branches.conditions
+    ]
     sizes = subtree_sizes(tree, tree.levels)
     behind = sizes - 1  # the nodes below each one that no drawn branch leads to
     np.subtract.at(behind, tree.parent[nodes[1:]], sizes[nodes[1:]])
@@ -88,7 +90,7 @@ def notebook_html(model: Model) -> str:
 
 
 def class_colours(model: Model) -> list[str]:
-    """The same in pictures and in the report."""
+    """Each class's colour, the same in pictures and in the report."""
     colours = list(_COLOURS)
     for number in range(len(colours), len(model.label.values)):
         shares = colorsys.hls_to_rgb(number * 0.618 % 1, 0.45 + 0.1 * (number % 3), 0.5)
@@ -105,7 +107,7 @@ def _fitted(view: View) -> tuple[View, Ints]:
     view = replace(view, max_depth=depth)
     if view.size <= _FITTING:
         return view, np.arange(view.size)
-    largest = np.argsort(-tree.rows[: view.size], kind="stable")[: _FITTING_BRANCHES + 1]
+    largest = np.argsort(-view.rows, kind="stable")[: _FITTING_BRANCHES + 1]
     return view, np.union1d([0], largest)
 
 
@@ -113,7 +115,7 @@ def _boxes(view: View, nodes: Ints, colours: list[str]) -> list[str]:
     """Each node's attributes. Nodes that look alike share the work."""
     tree, model = view.tree, view.model
     questions = [_label(view.words.name(column) + "?") for column in model.features]
-    winners = model.winners(tree).tolist()
+    winners = view.winners.tolist()
     made: dict[tuple[int, str, str], str] = {}
     boxes = []
     for node, feature in zip(nodes.tolist(), tree.feature[nodes].tolist(), strict=True):
@@ -123,9 +125,10 @@ def _boxes(view: View, nodes: Ints, colours: list[str]) -> list[str]:
             heading = questions[feature] if feature >= 0 else _label(prediction)
             cells = [f"<b>{heading}</b>", _small(rows)]
             if not model.regression:
-                cells += [_bar(tree.counts[node].tolist(), colours), _small(classes)]
+                [counts] = view.counts(slice(node, node + 1)).tolist()
+                cells += [_bar(counts, colours), _small(classes)]
             elif feature >= 0:
-                cells.append(_small(f"mean: {prediction}"))
+                cells.append(_small(f"{view.number_word}: {prediction}"))
             table = "".join(f"<tr><td>{cell}</td></tr>" for cell in cells)
             fill = f', fillcolor="{colours[winners[node]]}38"' if feature < 0 else ""
             made[key] = f'label=<<table border="0" cellspacing="0">{table}</table>>{fill}'

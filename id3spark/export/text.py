@@ -7,7 +7,8 @@ import numpy as np
 
 from id3spark.core.trees.model import Model
 from id3spark.export.conditions import Condition, Rules, Words, value_text
-from id3spark.export.view import View, amount, check_length, counted, pick, shape
+from id3spark.export.facts import facts
+from id3spark.export.view import View, check_length, pick, shape
 from id3spark.wording import named
 
 _LISTED = 20  # features by importance, and trees of a forest
@@ -22,15 +23,17 @@ def outline(view: View) -> str:
     return "\n".join([*lines, *_importance(view.model), ""])
 
 
+def title(model: Model) -> str:
+    """What a model predicts, and its size."""
+    if len(model.trees) == 1:
+        return View(model).title
+    name, leaves = Words(None).name(model.label), sum(len(tree.leaves) for tree in model.trees)
+    return f"Random forest for {name}: {len(model.trees):,} trees, {leaves:,} leaves"
+
+
 def summary(model: Model) -> str:
-    """Of a forest."""
-    trees, name = model.trees, Words(None).name(model.label)
-    leaves = sum(len(tree.leaves) for tree in trees)
-    lines = [
-        f"Random forest for {name}: {len(trees):,} trees, {leaves:,} leaves",
-        *facts(model),
-        "",
-    ]
+    """A forest's size, its facts and the shapes of its first trees."""
+    trees, lines = model.trees, [title(model), *facts(model), ""]
     lines += [f"tree {number}: {shape(tree)}" for number, tree in enumerate(trees[:_LISTED])]
     if len(trees) > _LISTED:
         lines.append(f"and {len(trees) - _LISTED:,} more")
@@ -40,13 +43,8 @@ def summary(model: Model) -> str:
 
 def rules(view: View) -> str:
     """One line per leaf. A node at the cut stands for its leaves, and says what it hides."""
-    tree, nodes = view.tree, view.order[view.ends[view.order]]
-    texts = Rules(view.model, tree)
-    lengths = np.array([len(text) + 3 for text in texts.conditions.dictionary.to_pylist()])
-    lengths = lengths[texts.conditions.indices.to_numpy()]
-    for level in view.levels[1:]:
-        lengths[level] += lengths[tree.parent[level]]
-    check_length(lengths[nodes].sum(), "The rules")
+    texts, nodes = Rules(view.model, view.top), view.order[view.ends[view.order]]
+    check_length(texts.lengths()[nodes].sum(), "The rules")
     lines = []
     for part in np.array_split(nodes, len(nodes) // 50_000 + 1):
         ends = zip(
@@ -72,30 +70,9 @@ def dictionary(view: View) -> str:
     return "".join(parts) + "}}" * last + "\n"
 
 
-def facts(model: Model) -> list[str]:
-    """How a model was trained, and how it scored."""
-    settings, training = model.settings, model.training
-    how = f"{settings.algorithm}: {settings.split} splits by {settings.criterion}, "
-    how += "no pruning" if settings.prune == "none" else f"{settings.prune} pruning"
-    rows = counted(training.get("rows", model.trees[0].rows[0]), "row")
-    held = f", less {settings.holdout * 100:g}% held out," if settings.holdout else ""
-    lines = [f"Trained on {rows}{held} with {how}"]
-    for key in ("validation", "out_of_bag"):
-        if report := training.get(key):
-            method = report.get("method", "out of bag").capitalize()
-            lines.append(f"{method}: {score_text(report)} on {amount(report['rows'])} rows")
-    return lines
-
-
-def score_text(report: dict[str, float]) -> str:
-    if "rmse" in report:
-        return f"RMSE {report['rmse']:.6g}"
-    return f"accuracy {report['accuracy']:.2%}"
-
-
 def _outline(view: View) -> Iterator[str]:
     tree, order = view.tree, view.order
-    conditions = [*map(view.words.condition, view.branches.conditions), "all"]
+    conditions = [*map(view.brief_words.condition, view.branches.conditions), "all"]
     conditions, mixes = pick(conditions, view.branches.places), view.mixes
     predictions, regression = view.predictions, view.model.regression
     youngest = order + 1 == tree.first_child[tree.parent[order] + 1]
@@ -110,7 +87,8 @@ def _outline(view: View) -> Iterator[str]:
         if end:
             yield f"{line} -> {predictions[node]}  [{mixes[node]}]{_more(hidden)}"
         else:
-            yield f"{line}  [{mixes[node]}{f'; mean: {predictions[node]}' if regression else ''}]"
+            number = f"; {view.number_word}: {predictions[node]}" if regression else ""
+            yield f"{line}  [{mixes[node]}{number}]"
 
 
 def _more(hidden: int) -> str:
@@ -130,9 +108,9 @@ def _importance(model: Model) -> list[str]:
 
 def _key(words: Words, condition: Condition) -> str:
     """JSON quotes a key, so a single value stands bare unless it looks like another branch."""
-    if len(condition.codes) == 1 and not condition.missing:
+    if condition.test == "in" and len(condition.codes) == 1 and not condition.missing:
         value = words.shown(condition.column)[condition.codes[0] - 1]
-        if not value.startswith(('"', "{", "<missing>")):
+        if not value.startswith(('"', "{", "<missing>", "<other>")):
             return value
     return words.branch(condition)
 
@@ -140,12 +118,12 @@ def _key(words: Words, condition: Condition) -> str:
 def _answers(view: View) -> list[str]:
     model, label = view.model, view.model.label
     if model.regression:
-        answers = list(map(repr, view.tree.mean[: view.size].tolist()))
+        answers = list(map(repr, view.outputs[:, 0].tolist()))
     else:
         shown = view.words.shown(label)
         bare = label.type in ("integer", "boolean") and shown is label.values
         classes = [value if bare else _json(value) for value in shown]
-        answers = pick(classes, model.winners(view.tree)[: view.size])
+        answers = pick(classes, view.winners)
     for node in np.flatnonzero(view.hidden).tolist():
         answers[node] = _json(view.predictions[node] + _more(int(view.hidden[node])))
     return answers

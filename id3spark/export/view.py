@@ -1,7 +1,8 @@
 """One tree of a model, cut to a depth, with the words for its nodes."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from copy import replace
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +17,7 @@ from id3spark.wording import named
 
 MAX_CHARACTERS = 1 << 30  # of one export
 _MIX_CLASSES = 4  # a node's mix names this many classes, and sums the others
+_COUNTS_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,11 @@ class View:
 
     @cached_property
     def words(self) -> Words:
-        return Words(self.model.settings.display_names)
+        return Words.of(self.model.settings)
+
+    @cached_property
+    def brief_words(self) -> Words:
+        return Words.of(self.model.settings, brief=True)
 
     @cached_property
     def levels(self) -> list[slice]:
@@ -41,6 +47,36 @@ class View:
     @cached_property
     def size(self) -> int:
         return self.levels[-1].stop
+
+    @cached_property
+    def top(self) -> Tree:
+        """The visible nodes as a tree of their own, so that hidden ones cost nothing."""
+        return self.tree.cut(self.tree.depth == len(self.levels) - 1)
+
+    @cached_property
+    def outputs(self) -> Floats:
+        """[visible node, class] probabilities, or [visible node, 1] numbers."""
+        return self.model.outputs(self.top)
+
+    @cached_property
+    def winners(self) -> Ints:
+        """The index of the class that each visible node predicts."""
+        return self.model.winners(self.top)
+
+    @cached_property
+    def rows(self) -> Floats:
+        """The training rows of each visible node, without the classes' weights."""
+        return whole_if_near(np.concatenate([part.sum(axis=1) for part in self.count_runs()]))
+
+    def counts(self, nodes: Ints | slice) -> Floats:
+        """[node, class] training rows of these nodes, without the classes' weights."""
+        return self.model.true_counts(replace(self.tree, counts=self.tree.counts[nodes]))
+
+    def count_runs(self) -> Iterator[Floats]:
+        """The `counts` of all visible nodes, a bounded number at a time."""
+        step = _COUNTS_AT_ONCE // self.tree.counts.shape[1]
+        for start in range(0, self.size, step):
+            yield self.counts(slice(start, min(start + step, self.size)))
 
     @cached_property
     def branches(self) -> Branches:
@@ -80,27 +116,49 @@ class View:
     def predictions(self) -> list[str]:
         """What each visible node predicts."""
         if self.model.regression:
-            return list(map(rounder(self.tree.mean), self.tree.mean[: self.size].tolist()))
-        return pick(self.classes, self.model.winners(self.tree)[: self.size])
+            numbers = self.outputs[:, 0]
+            return list(map(rounder(self.tree.mean), numbers.tolist()))
+        return pick(self.classes, self.winners)
+
+    @property
+    def number_word(self) -> str:
+        """What to call the number that a node of a regression predicts."""
+        settings = self.model.settings
+        return "predicts" if settings.shrinkage or settings.monotone else "mean"
 
     @cached_property
     def mixes(self) -> list[str]:
-        """`14 rows; yes: 9, no: 5` for each visible node."""
-        counts = self.tree.counts[: self.size]
-        first, index = distinct(counts)
-        counts = counts[first]
-        texts = [counted(rows, "row") for rows in counts.sum(axis=1).tolist()]
-        if not self.model.regression:
-            ranks = np.argsort(-counts, axis=1, kind="stable")
-            ranked = np.take_along_axis(counts, ranks, axis=1)
-            ranks, top = ranks[:, :_MIX_CLASSES].tolist(), ranked[:, :_MIX_CLASSES].tolist()
-            rest = ranked[:, _MIX_CLASSES:].sum(axis=1).tolist()
-            texts = list(map(self._mix, texts, ranks, top, rest, strict=True))
-        return pick(texts, index)
+        """`14 rows; yes: 9, no: 5` for each visible node.
 
-    def _mix(self, rows: str, ranks: list[int], counts: list[float], rest: float) -> str:
+        Where the settings single out a class, its rate follows: `; 64.3% yes`.
+        """
+        positive = self.model.decision.positive or 0
+        parts = ((*_largest(run), run[:, positive].copy()) for run in self.count_runs())
+        columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
+        first, index = distinct(*columns)
+        rows = self.rows[first].tolist()
+        if self.model.regression:
+            return pick([counted(number, "row") for number in rows], index)
+        texts = map(self._mix, rows, *(column[first].tolist() for column in columns), strict=True)
+        return pick(list(texts), index)
+
+    def _mix(
+        self, rows: float, ranks: list[int], counts: list[float], rest: float, events: float
+    ) -> str:
         parts = [f"{self.classes[c]}: {amount(n)}" for c, n in zip(ranks, counts, strict=True) if n]
-        return f"{rows}; {', '.join(parts)}" + (f", others: {amount(rest)}" if rest else "")
+        others = f", others: {amount(rest)}" if rest else ""
+        rate = f"; {percent(events / rows)} {self._event}" if self._event else ""
+        return f"{counted(rows, 'row')}; {', '.join(parts)}{others}{rate}"
+
+    @cached_property
+    def _event(self) -> str:
+        """The positive class, if the settings single it out."""
+        settings, decision = self.model.settings, self.model.decision
+        singled = settings.positive or settings.monotone or not decision.plain
+        weighted = settings.class_weights or settings.class_priors
+        if decision.positive is None or not (singled or weighted):
+            return ""
+        return self.classes[decision.positive]
 
     @property
     def title(self) -> str:
@@ -116,6 +174,23 @@ class View:
         if not (hidden := len(self.tree) - self.size):
             return ""
         return f"Cut at depth {self.max_depth}: {hidden:,} of {len(self.tree):,} nodes are hidden."
+
+
+def _largest(counts: Floats) -> tuple[Ints, Floats, Floats]:
+    """Each node's largest classes, their counts, and the sum of the other classes."""
+    left, nodes = counts.copy(), np.arange(len(counts))
+    ranks, top = [], []
+    for _ in range(min(_MIX_CLASSES, counts.shape[1])):
+        ranks.append(largest := left.argmax(axis=1))
+        top.append(left[nodes, largest])
+        left[nodes, largest] = 0
+    return np.column_stack(ranks), np.column_stack(top), left.sum(axis=1)
+
+
+def whole_if_near(rows: Floats) -> Floats:
+    """Rows without the rounding error that taking a class's weight out of them leaves."""
+    whole = rows.round()
+    return np.where(np.abs(rows - whole) <= 1e-12 * whole, whole, rows)
 
 
 def subtree_sizes(tree: Tree, levels: list[slice]) -> Ints:
@@ -136,7 +211,13 @@ def pick(texts: list[str], index: Ints) -> list[str]:
 
 def amount(rows: float) -> str:
     """A number of rows, which weights can make a fraction."""
-    return f"{rows:,.0f}" if rows >= 1000 else f"{rows:.4g}"
+    return f"{rows:,.0f}" if rows >= 999.95 else f"{rows:.4g}"
+
+
+def percent(share: float) -> str:
+    """A share with one decimal, or with two digits where it is under 1%."""
+    places = 1 if not 1e-9 < share < 0.01 else 1 - math.floor(math.log10(100 * share))
+    return f"{share:.{places}%}"
 
 
 def counted(number: float, one: str, many: str = "") -> str:
@@ -144,7 +225,7 @@ def counted(number: float, one: str, many: str = "") -> str:
 
 
 def digits(numbers: Floats) -> int:
-    """How many to print: six, and more where these numbers share their first ones."""
+    """The digits to print: six, and more where these numbers share their first ones."""
     spread, largest = float(np.ptp(numbers)), float(np.abs(numbers).max())
     return 6 + int(max(math.log10(largest / spread), 0)) if spread else 15
 

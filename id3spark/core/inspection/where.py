@@ -1,7 +1,9 @@
 """Conditions such as `outlook=sunny` or `age<=30`, as tests on a column's codes."""
 
+import ast
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +16,9 @@ from id3spark.errors import UserError, suggestion
 from id3spark.settings import Settings
 from id3spark.wording import named
 
-_OPERATOR = re.compile(r" ?(<=|>|=) ?")
+_OPERATOR = re.compile(r" ?(<=|>=|>|=|(?<= )(?:not )?in(?= \{)) ?")
+_QUOTED = r'"(?:[^"\\\n]|\\.)*"'
+_MEMBER = re.compile(rf"\s*({_QUOTED}|[^,]+)")
 _OR_MISSING = " or missing"
 
 
@@ -28,6 +32,8 @@ class Where(NamedTuple):
         """A name may hold an operator, so the longest name that fits is taken."""
         clauses = []
         for text in texts:
+            if text.startswith("(") and text.endswith((" or missing)", " or unseen)")):
+                text = text[1:-1]
             fits = [
                 Where(name, found[1], text[found.end() :])
                 for name in names
@@ -45,30 +51,56 @@ class Where(NamedTuple):
             raise UserError(f"{named('where')} names {self.name!r}, which is not a feature.")
         column = features[places[0]]
         codes = np.arange(column.size)
-        absent = self.value in ("", "<missing>", *settings.null_values)
-        if self.operator == "=" and absent and self.value not in column.values:
+        if self.operator == "=" and self.value == "<present>" and self.value not in column.values:
+            return places[0], codes != MISSING
+        if self.operator == "=" and _absent(self.value, column, settings):
             return places[0], codes == MISSING
         if column.numeric:
             return places[0], self._numbers(column)
-        return places[0], codes == self._code(column, settings)
+        return places[0], self._categories(column, settings)
 
-    def _code(self, column: Column, settings: Settings) -> int:
-        if self.operator != "=":
+    def _categories(self, column: Column, settings: Settings) -> Bools:
+        codes = np.arange(column.size)
+        if self.operator == "=":
+            return codes == self._code(self.value, column, settings)
+        if self.operator in ("in", "not in"):
+            members = _MEMBER.findall(self.value[1:].removesuffix("}"))
+            listed = [self._code(member.rstrip(), column, settings) for member in members]
+            return np.isin(codes, listed, invert=self.operator == "not in")
+        if self.name not in (settings.ordered or ()):
             raise UserError(
                 f"Column {self.name!r} is categorical, so {named('where')} takes "
-                f"{self.name}=VALUE. To compare it, list it in {named('numeric')}."
+                f"{self.name}=VALUE. To compare it, list it in {named('numeric')} or "
+                f"{named('ordered')}."
             )
+        text = self.value.removesuffix(" or unseen")
+        bound = self._code(text.removesuffix(_OR_MISSING), column, settings)
+        passes = {"<=": codes <= bound, ">": codes > bound, ">=": codes >= bound}[self.operator]
+        return np.r_[text.endswith(_OR_MISSING), passes[1:]]
+
+    def _code(self, text: str, column: Column, settings: Settings) -> int:
+        """The code of a value as a rule prints it: plain, quoted or under its display name."""
+        if _absent(text, column, settings):
+            return MISSING
+        meant = [text]
+        if re.fullmatch(_QUOTED, text):
+            with suppress(SyntaxError):
+                meant.append(ast.literal_eval(text))
         names = (settings.display_names or {}).get(self.name, {})
-        meant = [self.value, *(value for value, word in names.items() if word == self.value)]
+        meant += [value for value, word in names.items() if word in meant]
         for code in Categories(column).codes(pa.array(meant), None):
             if code < column.size:
                 return int(code)
         raise UserError(
-            f"No row has {self.value!r} in column {self.name!r}."
-            + suggestion(self.value, column.values[:10_000])
+            f"No row has {text!r} in column {self.name!r}."
+            + suggestion(text, column.values[:10_000])
         )
 
     def _numbers(self, column: Column) -> Bools:
+        if self.operator not in ("=", "<=", ">"):
+            raise UserError(
+                f"Column {self.name!r} is numeric, so {named('where')} compares it by =, <= or >."
+            )
         text = self.value.removesuffix(_OR_MISSING)
         number = as_numbers(pa.array([text]), column.name, column.type, None)[0][0]
         if np.isnan(number):
@@ -81,6 +113,10 @@ class Where(NamedTuple):
         tops = np.r_[column.edges, np.inf]  # the greatest value of each code
         passes = {"=": tops == number, "<=": tops <= number, ">": tops > number}[self.operator]
         return np.r_[text != self.value, passes]
+
+
+def _absent(text: str, column: Column, settings: Settings) -> bool:
+    return text in ("", "<missing>", *settings.null_values) and text not in column.values
 
 
 def _unreadable(text: str, names: Sequence[str]) -> UserError:
