@@ -135,7 +135,9 @@ def _first_differences(old: _Keyed, new: _Keyed, most: int) -> list[Report]:
 
 
 def _same_counts(old: _Keyed, new: _Keyed) -> bool:
-    return np.array_equal(old.tree.counts, new.tree.counts)
+    one, other = old.tree.tallies, new.tree.tallies
+    alike = (len(one), one.width) == (len(other), other.width)
+    return alike and all(map(np.array_equal, one.parts(), other.parts(), strict=True))
 
 
 def _absent(trees: list[_Keyed], absent: np.ndarray, limit: int) -> Report:

@@ -102,7 +102,9 @@ def decision_lines(model: Model) -> Iterator[str]:
         ways = [f"{way} with {value_text(name)}" for name, way in settings.monotone.items()]
         yield f"Monotone: {moving} goes only {some(ways)}"
     if settings.class_weights or settings.class_priors:
-        pairs = zip(classes, root.tree.counts[0], root.counts(slice(1))[0], strict=True)
+        pairs = zip(
+            classes, root.tree.tallies.dense(slice(1))[0], root.counts(slice(1))[0], strict=True
+        )
         weights = [f"{name} {weighted / true:.4g}" for name, weighted, true in pairs if true]
         yield f"Class weights: {some(weights)}; rows and rates are shown without them"
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from copy import replace
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from id3spark.core.arrays import Bools, Floats, Ints
 from id3spark.core.trees.model import Model
+from id3spark.core.trees.tallies import node_runs
 from id3spark.core.trees.tree import LEAF, Tree
 from id3spark.errors import UserError
 from id3spark.export.conditions import Branches, Words, distinct, number_text
@@ -17,7 +17,6 @@ from id3spark.wording import named
 
 MAX_CHARACTERS = 1 << 30  # of one export
 _MIX_CLASSES = 4  # a node's mix names this many classes, and sums the others
-_COUNTS_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,13 +69,11 @@ class View:
 
     def counts(self, nodes: Ints | slice) -> Floats:
         """[node, class] training rows of these nodes, without the classes' weights."""
-        return self.model.true_counts(replace(self.tree, counts=self.tree.counts[nodes]))
+        return self.model.true_counts(self.tree, nodes)
 
     def count_runs(self) -> Iterator[Floats]:
         """The `counts` of all visible nodes, a bounded number at a time."""
-        step = _COUNTS_AT_ONCE // self.tree.counts.shape[1]
-        for start in range(0, self.size, step):
-            yield self.counts(slice(start, min(start + step, self.size)))
+        return map(self.counts, node_runs(self.size, self.tree.tallies.width))
 
     @cached_property
     def branches(self) -> Branches:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 from id3spark.core.columns.column import Column
+from id3spark.core.trees.tallies import Tallies
 from id3spark.export.conditions import Condition, Rules, Words
 from id3spark.export.diff import compare
 from id3spark.export.render import render
@@ -133,7 +134,8 @@ def test_a_regression_shows_what_it_predicts_after_shrinkage():
 @pytest.mark.parametrize("format", ["text", "rules", "dict", "dot"])
 def test_hidden_nodes_of_many_classes_cost_no_copy(format):
     model, classes = balanced(12), 500
-    tree = replace(model.trees[0], counts=np.tile(model.trees[0].counts, classes // 2))
+    counts = np.pad(model.trees[0].counts, [(0, 0), (0, classes - 2)])
+    tree = replace(model.trees[0], tallies=Tallies.of(counts))
     label = replace(model.label, values=tuple(f"c{code:03}" for code in range(classes)))
     settings = replace(model.settings, smoothing=2, class_weights={"c001": 2}, costs={"c002": 3})
     model = replace(model, label=label, trees=(tree,), settings=settings)
@@ -141,4 +143,4 @@ def test_hidden_nodes_of_many_classes_cost_no_copy(format):
     render(model, format, max_depth=3)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < tree.counts.nbytes / 3
+    assert peak < counts.nbytes / 3

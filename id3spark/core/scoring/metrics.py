@@ -42,10 +42,11 @@ class ClassScores:
         labels = labels * known
         given = [outputs[groups, labels]]  # the probability that each row's own label got
         if nodes is not None:
-            if model.settings.smoothing:
-                given.append(model.trees[0].counts[nodes, labels] / model.trees[0].rows[nodes])
             examples, groups = _by_node(nodes)
             outputs = outputs[examples]
+            if model.settings.smoothing:
+                counts = model.trees[0].tallies.dense(nodes[examples])
+                given.append(counts[groups, labels] / counts.sum(axis=1)[groups])
         return ClassScores(
             float(weights.sum()),
             confusion.reshape(-1, classes),
