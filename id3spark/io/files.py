@@ -27,6 +27,8 @@ _FORMATS = {
     ".jsonl": "json",
     ".ndjson": "json",
     ".avro": "avro",
+    ".arff": "arff",
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"),
 }
 _SINK_LOG = "_spark_metadata"
 # Below a root: other folders, the last run of `key=value` folders, and the rest of a file's path.

@@ -2,29 +2,41 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import ClassVar
 
 from id3spark.errors import UserError
 from id3spark.options import Options, option
 from id3spark.wording import named
 
-_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "spaces": " "}
+BLANK_ROW = "\0blank row"  # see `Source.marking_blank_rows`
 
 
 @dataclass(frozen=True)
 class Source(Options):
     """A table to read. A CSV setting that is left unset is worked out from the file."""
 
+    marks_blank_rows: ClassVar[bool] = False
+
     input: str | None = option(None, "text", "A file, a directory or a glob to read.")
     table: str | None = option(None, "text", "A table of Spark's catalog, in place of --input.")
     input_format: str | None = option(
-        None, "text", "csv, parquet, orc, json or any Spark source. Default: by the files' names."
+        None,
+        "text",
+        "csv, excel, arff, parquet, orc, json, delta or any Spark source. Default: by the names.",
     )
     input_options: tuple[str, ...] = option(
-        (), "list", "Options for Spark's reader, such as versionAsOf=3,mergeSchema=false."
+        (), "list", "Options for Spark's reader or a Delta table, such as versionAsOf=3."
+    )
+    sheet: str | None = option(
+        None, "text", "A workbook's sheet, by name. Default: the only one that holds a table."
     )
     delimiter: str | None = option(
-        None, "text", "CSV: the character between cells, or tab or space. Default: detected."
+        None,
+        "text",
+        "CSV: the character between cells, tab, space, or spaces for aligned columns. "
+        "Default: detected.",
     )
     quote: str = option('"', "text", "CSV: the character around cells, or none.")
     escape: str | None = option(
@@ -48,6 +60,7 @@ class Source(Options):
     skip_footer: int | None = option(
         None, "int", "CSV: lines below the table, such as totals.", least=0, most=1000
     )
+    short_rows: bool = option(False, "bool", "CSV: read the absent last cells of a row as missing.")
     decimal: str | None = option(
         None,
         "text",
@@ -67,7 +80,7 @@ class Source(Options):
             raise UserError(f"Give {named('input')} or {named('table')}, not both.")
         if self.delimiter is not None and not _is_mark(self.delimiter_mark):
             raise UserError(
-                f"{named('delimiter')} takes one ASCII character, tab or space, not "
+                f"{named('delimiter')} takes one ASCII character, tab, space or spaces, not "
                 f"{self.delimiter!r}."
             )
         if self.quote != "none" and (not _is_mark(self.quote) or self.quote == self.delimiter):
@@ -102,11 +115,27 @@ class Source(Options):
     def reader_options(self) -> dict[str, str]:
         return key_values(self.input_options)
 
+    def marking_blank_rows(self) -> Source:
+        """This source, read so that rows of empty cells can be counted.
+
+        The CSV and Excel readers then keep such a row, with `BLANK_ROW` in each cell.
+        """
+        return _MarkingSource(**asdict(self))
+
+
+class _MarkingSource(Source):
+    marks_blank_rows = True
+
 
 def key_values(items: Sequence[str]) -> dict[str, str]:
-    """A list is split at commas, so an item without `=` continues the value before it."""
-    pairs = re.split(r",(?=[^,]*=)", ",".join(items))
-    return dict(pair.split("=", 1) for pair in pairs if pair)
+    """A flag is split at commas, so an item that starts with no `key=` continues the last value."""
+    pairs: list[str] = []
+    for item in items:
+        if not pairs or re.match(r"[^\s=]+=", item):
+            pairs.append(item)
+        else:
+            pairs[-1] += f",{item}"
+    return dict(pair.split("=", 1) for pair in pairs)
 
 
 def _is_mark(text: str | None) -> bool:

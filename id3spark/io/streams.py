@@ -22,3 +22,7 @@ def read_chunks(file: str, size: int, start: int = 0, stop: int | None = None) -
                 yield chunk
     except OSError as error:
         raise UserError(f"Cannot read {file}: {error.strerror or error}.") from None
+
+
+def in_chunks(content: bytes, size: int) -> Iterator[bytes]:
+    return (content[start : start + size] for start in range(0, len(content), size))

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from id3spark.core.columns.spelling import markers, matches
+from id3spark.core.columns.spelling import ANY_NUMBER, markers, matches
 from id3spark.core.columns.summary import Summary
 from id3spark.errors import UserError
 from id3spark.wording import named
@@ -16,9 +16,8 @@ log = logging.getLogger("id3spark")
 _MANY, _FEW = 20, 10  # distinct amounts; distinct texts beside them
 _NEARLY_ALL = 0.9
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD)"
-_DIGITS = r"\.?\d[\d,.' ]*"
 _UNIT = r"(?:[\p{Sc}%‰°℃]\pL?|\pL{1,4}(?:[²³]|/\pL{1,3})?| \pL{1,10})"
-_AMOUNT = rf"^[-+−(]?(?:{_CURRENCY} ?[-+−(]?{_DIGITS}|{_DIGITS}{_UNIT})\)?$"
+_AMOUNT = rf"^[-+−(]?(?:{_CURRENCY} ?[-+−(]?{ANY_NUMBER}|{ANY_NUMBER} ?{_UNIT})\)?$"
 
 
 def is_amount(text: str) -> bool:

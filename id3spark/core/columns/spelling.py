@@ -2,9 +2,10 @@
 
 import contextlib
 import functools
+import re
 import unicodedata
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -21,11 +22,31 @@ MARKERS = (
     *("", "?", "-", "--", ".", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "none", "\\n"),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 )
-_NUMBER = r"^[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?$|^[+-]?(?i:inf|infinity)$"
 _PROBE = 16
 SHORT = 64  # values, up to which Python is faster than a call into Arrow
 _MOST_REMEMBERED = 50_000
 _Reading = Callable[..., NDArray[Any]]
+_BETWEEN_THOUSANDS = {".": "[, '’\u00a0\u2009\u202f]", ",": "[. '’\u00a0\u2009\u202f]"}
+# A file's own word on a column: numbers, whole numbers that are categories, or text as written.
+Declared = Literal["numeric", "categorical", "text"]
+
+
+def number_syntax(decimal: str, grouped: bool = True) -> str:
+    """The pattern of a number without its sign, for Python and for Arrow.
+
+    `decimal` is the decimal mark. With `grouped`, there may be marks between the thousands.
+    """
+    thousands = rf"[1-9]\d{{0,2}}(?:{_BETWEEN_THOUSANDS[decimal]}\d{{3}})+|" * grouped
+    return rf"(?:(?:{thousands}\d+)(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d+)?"
+
+
+ANY_NUMBER = f"(?:{number_syntax('.')}|{number_syntax(',')})"  # with either decimal mark
+_NUMBER = rf"^[+-]?(?:{number_syntax('.', grouped=False)}|(?i:inf|infinity))$"
+
+
+def has_decimal_mark(text: str) -> bool:
+    """Whether the text is a number with a point or a comma among its digits."""
+    return bool(re.fullmatch(rf"[+-]?{ANY_NUMBER}", text) and re.search(r"\d[.,]\d", text))
 
 
 @dataclass(frozen=True)
@@ -35,6 +56,7 @@ class Spelling:
     decimal: str = "."
     day_first: bool | None = None
     padded: bool = False  # whether 007 is a number, as it is in a column known to be numeric
+    declared: Mapping[str, Declared] = field(default_factory=dict, compare=False)  # by column
 
 
 def _remembered(dtype: type) -> Callable[[_Reading], _Reading]:
@@ -96,10 +118,12 @@ def _normalised(texts: pa.Array, pattern: str, form: Literal["NFC", "NFKC"]) -> 
 def plain_numbers(texts: pa.Array, spelling: Spelling) -> pa.Array:
     """Each number with a decimal point and no marks between thousands; null for other text."""
     if not _is_ascii(texts):
-        texts = _normalised(texts, r"[\x{FF0B}-\x{FF19}\x{A0}\x{2009}\x{202F}]", "NFKC")
-        texts = pc.replace_substring(pc.replace_substring(texts, "\u2212", "-"), "’", "'")
-    between = "[. ']" if spelling.decimal == "," else "[, ']"
-    grouped = matches(texts, rf"^[+-]?[1-9]\d{{0,2}}({between}\d{{3}})+(\{spelling.decimal}\d*)?$")
+        texts = _normalised(texts, r"[\x{FF0B}-\x{FF19}]", "NFKC")
+        texts = pc.replace_substring(texts, "\u2212", "-")
+    between = _BETWEEN_THOUSANDS[spelling.decimal]
+    grouped = matches(texts, between)
+    if grouped.any():
+        grouped &= matches(texts, rf"^[+-]?{number_syntax(spelling.decimal)}$")
     if grouped.any():
         joined = pc.replace_substring_regex(texts.filter(grouped), between, "")
         texts = pc.replace_with_mask(texts, pa.array(grouped), joined)

@@ -1,6 +1,7 @@
 """How a CSV file is written. That is settled once, from its start, for whoever reads it."""
 
 import codecs
+import functools
 import io
 import itertools
 import logging
@@ -10,14 +11,14 @@ from collections.abc import Iterator, Sequence
 from copy import replace
 from dataclasses import dataclass
 
-lazy import chardet
-
 from id3spark.core.columns.spelling import Spelling
 from id3spark.errors import UserError, refuse_duplicates
 from id3spark.io.csv import headers
 from id3spark.io.csv.grammar import Grammar, escaped_by_backslash, read_rows
 from id3spark.io.csv.headers import Row
 from id3spark.io.csv.number_format import settle_spelling
+from id3spark.io.csv.other_formats import refuse_other_formats
+from id3spark.io.encodings import encoding_of
 from id3spark.io.source import Source
 from id3spark.wording import named
 
@@ -27,10 +28,6 @@ SAMPLE_BYTES = 1 << 20
 MOST_COLUMNS = 20_000
 _LAYOUT_ROWS, _DELIMITER_LINES = 200, 2000
 _DELIMITERS = ",;\t|"
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "gb18030"),
-)
 
 
 @dataclass(frozen=True)
@@ -48,10 +45,13 @@ class Dialect:
     all_quoted: bool  # then "" is the only way to write a missing value
     line_per_row: bool  # as far as the sample shows, the byte of a line feed always ends a row
     spelling: Spelling
+    gap: int = 0  # in aligned columns, the fewest spaces between two cells; the delimiter is a tab
+    short_rows: bool = False  # whether a row may lack its last cells
+    marks_blank_rows: bool = False
 
     @property
     def grammar(self) -> Grammar:
-        return Grammar(self.delimiter, self.quote, self.backslash)
+        return Grammar(self.delimiter, self.quote, self.backslash, self.gap)
 
 
 def settle(
@@ -63,18 +63,20 @@ def settle(
     `like` another one of its table has that one's columns, in any order.
     """
     head, more = next(chunks, b""), next(chunks, b"")
-    encoding = source.encoding or _encoding(file, itertools.chain([head, more], chunks))
+    encoding = source.encoding or encoding_of(file, itertools.chain([head, more], chunks))
     encoding = codecs.lookup(encoding).name.removesuffix("-sig")
     # The reader decodes strictly, and names the line of a fault.
     text = head.decode(encoding, "replace").removeprefix("\ufeff")
+    if source.delimiter is None:
+        refuse_other_formats(file, text)
     lines = io.StringIO(text, newline="").readlines()
     if more and len(lines) < 2:
         raise UserError(f"{file} has no line end in its first {len(head):,} bytes.")
     lines = lines[:-1] if more else lines
     backslash = source.escape == "backslash" if source.escape else bool(like and like.backslash)
     sample = _Sample(lines, source.skip_lines or 0, source.quote_mark, backslash, not source.escape)
-    delimiter = source.delimiter_mark or _delimiter(file, sample, like)
-    sample = sample.unescaped(delimiter)
+    delimiter, gap = _separator(file, sample, source, like)
+    sample = sample.plain(delimiter, gap)
     rows: Sequence[Row] = sample.rows(delimiter)
     if not rows:
         if more:
@@ -82,6 +84,10 @@ def settle(
         return None
     if (width := headers.usual_width(rows)) > MOST_COLUMNS:
         raise UserError(f"{file} has {width:,} columns, and the limit is {MOST_COLUMNS:,}.")
+    if source.short_rows:
+        rows = headers.widened(rows)
+    if gap and source.header != "no":
+        rows = headers.with_row_names(rows)
     if like is None:
         rows, header = _find_header(file, rows, source)
     else:
@@ -113,28 +119,10 @@ def settle(
         and not lines[0].endswith("\r")
         and all(row.first_line == row.last_line for row in rows),
         spelling=like.spelling if like else spelling,
+        gap=gap,
+        short_rows=source.short_rows,
+        marks_blank_rows=source.marks_blank_rows,
     )
-
-
-def _encoding(file: str, chunks: Iterator[bytes]) -> str:
-    """Ask chardet. Plain ASCII lines tell nothing and drown what does, so it gets the others."""
-    telling = next(chunks)
-    if b"\0" not in telling:
-        chunk = next((c for c in itertools.chain([telling], chunks) if not c.isascii()), b"")
-        telling = b"".join(line for line in chunk.splitlines(True) if not line.isascii())
-    if not telling:
-        return "utf-8"
-    found = chardet.detect(telling, include_encodings=_ENCODINGS, compat_names=False)
-    if (encoding := found["encoding"]) is None:
-        raise UserError(
-            f"{file} is not a text file ({found['mime_type']}). Save it as CSV or Parquet, "
-            f"or give {named('input_format')} or {named('encoding')}."
-        )
-    if not encoding.startswith("utf"):
-        log.warning(
-            f"%s is not UTF-8, and is read as %s. {named('encoding')} sets another.", file, encoding
-        )
-    return encoding
 
 
 @dataclass(frozen=True)
@@ -145,16 +133,16 @@ class _Sample:
     backslash: bool
     detect: bool  # whether the lines may overrule `backslash`
 
-    def unescaped(self, delimiter: str) -> _Sample:
-        """The sample with its escape settled, and with doubled quotes in place of escaped ones."""
+    def plain(self, delimiter: str, gap: int) -> _Sample:
+        """The sample with its escape settled, quotes doubled, and any gaps turned into tabs."""
         text, backslash = "".join(self.lines[self.skip :]).encode() + b"\n", self.backslash
         if self.detect:
-            backslash = escaped_by_backslash(text, delimiter, self.quote, backslash)
-        if not backslash:
+            backslash = escaped_by_backslash(text, " " if gap else delimiter, self.quote, backslash)
+        if not (backslash or gap):
             return replace(self, backslash=False)
-        text = b"".join(Grammar(delimiter, self.quote, True).whole_rows(text))[:-1]
+        text = b"".join(Grammar(delimiter, self.quote, backslash, gap).whole_rows(text))[:-1]
         lines = io.StringIO(text.decode(), newline="").readlines()
-        return replace(self, lines=self.lines[: self.skip] + lines, backslash=True)
+        return replace(self, lines=self.lines[: self.skip] + lines, backslash=backslash)
 
     def rows(self, delimiter: str) -> list[Row]:
         rows: list[Row] = []
@@ -177,34 +165,46 @@ class _Sample:
         return all(map(whole.fullmatch, texts))
 
 
-def _delimiter(file: str, sample: _Sample, like: Dialect | None) -> str:
-    """The mark that cuts the most rows into one and the same number of cells."""
-
+def _separator(file: str, sample: _Sample, source: Source, like: Dialect | None) -> tuple[str, int]:
+    """The delimiter and the gap that cut the most rows into one and the same number of cells."""
+    if source.delimiter_mark and source.delimiter != "spaces":
+        return source.delimiter_mark, 0
     start = replace(sample, lines=sample.lines[: sample.skip + _DELIMITER_LINES])
-
-    def share(mark: str) -> float:
-        rows = start.unescaped(mark).rows(mark)
-        width = headers.usual_width(rows) if rows else 1
-        return sum(len(row.cells) == width for row in rows) / len(rows) if width > 1 else 0
-
-    shares = {mark: share(mark) for mark in _DELIMITERS if mark != sample.quote}
-    top = max(shares.values())
-    if top <= 0.5 and share(" ") == 1:
-        return " "
-    if top == 0:
-        return ","
-    best = [mark for mark in shares if shares[mark] == top]
-    if like and like.delimiter in best:
-        return like.delimiter
     text = "".join(sample.lines[sample.skip : sample.skip + _LAYOUT_ROWS])
-    if len(best) > 1 and not re.search(r"\D,|,\D", text):
-        best = [mark for mark in best if mark != ","]  # these commas stand inside numbers
-    if len(best) > 1 and "\t" not in best:
+
+    @functools.cache
+    def fit(mark: str, gap: int = 0) -> tuple[float, int]:
+        """The share of the rows that have the usual number of cells, and that number."""
+        rows = start.plain(mark, gap).rows(mark)
+        width = headers.usual_width(rows) if rows else 1
+        return sum(len(row.cells) == width for row in rows) / len(rows) if width > 1 else 0, width
+
+    def aligned() -> tuple[str, int]:
+        return "\t", max((1, 2), key=lambda gap: fit("\t", gap)[0])
+
+    if source.delimiter:
+        return aligned()
+    shares = {mark: fit(mark)[0] for mark in _DELIMITERS if mark != sample.quote}
+    top = max(shares.values())
+    best = [mark for mark in shares if shares[mark] == top]
+    # Commas that stand only inside numbers give way to any other mark.
+    firm = [mark for mark in best if mark != "," or re.search(r"\D,|,\D", text)]
+    if top <= 0.5 or firm in ([], ["\t"]):
+        padded = re.search(r"(?m)^ +\S|\S[ \t]{2,}\S", text)
+        if padded and fit(*aligned())[0] > 0.5 and fit(*aligned()) > fit(best[0]):
+            return aligned()
+        if top <= 0.5 and fit(" ")[0] == 1:
+            return " ", 0
+    if top == 0:
+        return ",", 0
+    if like and like.delimiter in best:
+        return like.delimiter, 0
+    if len(best := firm or best) > 1 and "\t" not in best:
         raise UserError(
             f"Cannot tell whether {best[0]!r} or {best[1]!r} separates the cells of {file}. "
             f"Give {named('delimiter')}."
         )
-    return "\t" if "\t" in best else best[0]
+    return "\t" if "\t" in best else best[0], 0
 
 
 def _find_header(file: str, rows: Sequence[Row], source: Source) -> tuple[Sequence[Row], bool]:

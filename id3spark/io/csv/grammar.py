@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -21,9 +22,12 @@ class Grammar:
 
     With `backslash`, a quoted cell writes a quote as \\" and a backslash as two, as Spark does.
     Arrow's own escape character would also swallow the backslashes of unquoted cells.
+
+    With a `gap`, the columns are aligned: that many spaces or more stand for the delimiter, a tab.
     """
 
-    def __init__(self, delimiter: str, quote: str | None, backslash: bool) -> None:
+    def __init__(self, delimiter: str, quote: str | None, backslash: bool, gap: int = 0) -> None:
+        self._gap = gap
         self._quote = quote.encode() if quote else None
         self._d, self._q = rf"\x{ord(delimiter):02x}", rf"\x{ord(quote or chr(0)):02x}"
         self._pad = "" if delimiter == " " else " *"
@@ -49,6 +53,9 @@ class Grammar:
         """The whole rows at the start of `text`, ready for Arrow's parser, and the rest."""
         # A last \r may be half of a \r\n, so it waits for more text.
         end = max(text.rfind(b"\n"), text.rfind(b"\r", 0, -1)) + 1
+        if self._gap:
+            rows = self._with_tabs(text[:end])
+            text, end = rows + text[end:], len(rows)
         rows = text[:end]
         if not self._has_quote(rows):
             return rows, text[end:]
@@ -60,6 +67,22 @@ class Grammar:
         if tight and not (self._backslash and b"\\" in rows):
             return rows, text[end:]
         return self._rewritten(rows), text[end:]
+
+    def _with_tabs(self, lines: bytes) -> bytes:
+        """Aligned lines with one tab for each gap between two cells."""
+        parts = [lines]
+        if self._has_quote(lines):
+            parts = re.split(rf"(?<!\S)({self._quoted})(?!\S)".encode(), lines)
+        codes = np.frombuffer(b"\n" + b"\xff".join(parts[::2]), np.uint8)  # no byte of UTF-8
+        tab = codes == ord("\t")
+        gap = tab | (codes == ord(" "))
+        if self._gap > 1:
+            gap &= tab | np.roll(gap, 1) | np.roll(gap, -1)
+        text = np.where(gap, np.uint8(ord("\t")), codes)[~(gap & np.roll(gap, 1))].tobytes()
+        for line_end in (b"\n", b"\r"):
+            text = text.replace(line_end + b"\t", line_end).replace(b"\t" + line_end, line_end)
+        parts[::2] = text[1:].split(b"\xff")
+        return b"".join(parts)
 
     def _rewritten(self, rows: bytes) -> bytes:
         """Quoted cells without spaces around them, and with each quote inside them doubled."""

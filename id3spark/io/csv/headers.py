@@ -4,14 +4,15 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from copy import replace
 from dataclasses import dataclass
 
-from id3spark.core.columns.spelling import MARKERS
+from id3spark.core.columns.spelling import ANY_NUMBER, MARKERS
 from id3spark.errors import UserError
 from id3spark.wording import named
 
 _MOST_TITLE_ROWS = 30
-_NUMBER_OR_TIME = re.compile(r"[-+]?[.,]?\d[\d\s.,:/TZ+-]*(?:[eE][-+]?\d+)?")
+_NUMBER_OR_TIME = re.compile(rf"[-+]?{ANY_NUMBER}|\d[\d\s.,:/TZ+-]*")
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,21 @@ def skip_title(rows: Sequence[Row]) -> Sequence[Row]:
         if found.surely_names or likely or (titles and found.verdict):
             return rows[at:]
         break
+    return rows
+
+
+def widened(rows: Sequence[Row]) -> Sequence[Row]:
+    """The rows with empty cells in place of absent last ones."""
+    width = max(len(row.cells) for row in rows)
+    return [replace(row, cells=row.cells + [""] * (width - len(row.cells))) for row in rows]
+
+
+def with_row_names(rows: Sequence[Row]) -> Sequence[Row]:
+    """R and pandas print a name before each row, and nothing above those names."""
+    header, *body = rows
+    named_rows = {row.cells[0] for row in body if len(row.cells) == len(header.cells) + 1}
+    if len(header.cells) > 1 and len(named_rows) == len(body) > 1:
+        return [replace(header, cells=["", *header.cells]), *body]
     return rows
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from id3spark.core.columns.spelling import Spelling
+from id3spark.core.columns.spelling import Spelling, number_syntax
 from id3spark.errors import UserError
 from id3spark.io.source import Source
 from id3spark.wording import named
@@ -14,14 +14,14 @@ def _cell(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"\0 *({pattern}) *(?=\0)")
 
 
-def _decimal(mark: str, group: str) -> re.Pattern[str]:
-    """A number in which `mark` can only be the decimal mark."""
-    whole = rf"(?:\d*|\d{{1,3}}(?:[{group} '\u00a0\u202f]\d{{3}})+)"
-    return _cell(rf"[-+]?(?![1-9]\d{{0,2}}[{mark}]\d{{3}} *\0){whole}[{mark}]\d+(?:[eE][-+]?\d+)?")
+def _fraction(mark: str, other: str, either: bool) -> re.Pattern[str]:
+    """A number with `mark` before decimals, which `either` is or is not one with `other` too."""
+    rival = rf"(?{'=' if either else '!'}{number_syntax(other)} *\0)"
+    return _cell(rf"[-+]?(?=[^\0{mark}]*[{mark}]\d){rival}{number_syntax(mark)}")
 
 
-_POINT, _COMMA = _decimal(".", ","), _decimal(",", ".")
-_EITHER = {mark: _cell(rf"[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}") for mark in ".,"}
+_POINT, _COMMA = _fraction(".", ",", False), _fraction(",", ".", False)
+_EITHER = {".": _fraction(".", ",", True), ",": _fraction(",", ".", True)}
 _ABOVE_12 = r"(?:1[3-9]|2\d|3[01])"
 _MONTH = r"(?:0?[1-9]|1[0-2])"
 _YEAR_AND_TIME = r"(?:/\d\d|[/-]\d{4})(?:[ T,][^\0]*)?"

@@ -16,6 +16,7 @@ from id3spark.errors import UserError
 from id3spark.io.csv.dialect import Dialect
 from id3spark.io.csv.grammar import count_lines, read_rows
 from id3spark.io.files import compression_of
+from id3spark.io.source import BLANK_ROW
 from id3spark.io.streams import read_chunks
 from id3spark.wording import named
 
@@ -91,11 +92,13 @@ def parse(
                 text = _without_footer(text, (dialect.footer_lines or 0) * last) + b"\n"
             rows, rest = grammar.whole_rows(text)
             table = _table(rows, dialect)
+            filled = _filled_rows(table)
+            data = table if filled is None else table.filter(filled)
             if rest and (final or len(rest) > BLOCK_BYTES):
                 raise RowError(count_lines(rows), _unfinished(rest, dialect))
             if final and last and dialect.footer_lines is None:
-                _refuse_totals(table, rows)
-            yield table
+                _refuse_totals(data, rows)
+            yield _marked(table, filled) if dialect.marks_blank_rows else data
             above += count_lines(rows) if b"\r" in rows else rows.count(b"\n")
     except RowError as error:
         raise UserError(f"{place(above + error.above + 1)}: {error}") from None
@@ -177,6 +180,8 @@ def _table(rows: bytes, dialect: Dialect) -> pa.Table:
             ),
         )
     except pa.ArrowInvalid:
+        if dialect.short_rows and (widened := _widened(rows, dialect)) != rows:
+            return _table(widened, dialect)
         raise _first_fault(rows, dialect) from None
     columns = len(dialect.names)
     if any(pc.any(_filled(column)).as_py() for column in table.columns[columns:]) or any(
@@ -185,7 +190,22 @@ def _table(rows: bytes, dialect: Dialect) -> pa.Table:
         if column.get_total_buffer_size() > MOST_CELL_BYTES
     ):
         raise _first_fault(rows, dialect)
-    return _without_blank_rows(pa.Table.from_arrays(table.columns[:columns], dialect.names))
+    return pa.Table.from_arrays(table.columns[:columns], dialect.names)
+
+
+def _rows_of(rows: bytes, dialect: Dialect) -> Iterator[tuple[list[str], str, int]]:
+    """Each row's cells, its text, and the lines above it. It is slow, and only for a bad block."""
+    lines, above = io.StringIO(rows.decode(), newline="").readlines(), 0
+    for cells, end in read_rows(lines, dialect.delimiter, dialect.quote):
+        yield cells, "".join(lines[above:end]), above
+        above = end
+
+
+def _widened(rows: bytes, dialect: Dialect) -> bytes:
+    return "".join(
+        text.rstrip("\r\n") + dialect.delimiter * (len(cells) and dialect.width - len(cells)) + "\n"
+        for cells, text, _ in _rows_of(rows, dialect)
+    ).encode()
 
 
 def _skip_if_blank(row: str, dialect: Dialect) -> str:
@@ -198,38 +218,48 @@ def _filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.and_kleene(column.is_valid(), length.cast(pa.bool_()))
 
 
-def _without_blank_rows(table: pa.Table) -> pa.Table:
+def _filled_rows(table: pa.Table) -> pa.ChunkedArray | None:
+    """Which rows have a cell that is not blank; None if all have."""
     filled = None
     for column in table.columns:
         filled = _filled(column) if filled is None else pc.or_(filled, _filled(column))
         if pc.all(filled, min_count=0).as_py():
-            return table
-    return table.filter(filled)
+            return None
+    return filled
+
+
+def _marked(table: pa.Table, filled: pa.ChunkedArray | None) -> pa.Table:
+    if filled is None:
+        return table
+    return pa.table([pc.if_else(filled, c, BLANK_ROW) for c in table.columns], table.schema.names)
 
 
 def _first_fault(rows: bytes, dialect: Dialect) -> RowError:
-    """Go through a block that is known to be bad, a row at a time."""
-    lines = io.StringIO(rows.decode(), newline="").readlines()
-    columns, above = len(dialect.names), 0
-    for cells, end in read_rows(lines, dialect.delimiter, dialect.quote):
-        used = (
-            len(cells) if len(cells) != dialect.width or "".join(cells[columns:]).strip() else None
-        )
-        if used and "".join(cells).strip():
-            expected = columns if used == dialect.width else dialect.width
-            row = "".join(lines[above:end]).encode()
-            advice = (not dialect.backslash and _escape_advice(row, dialect)) or (
-                f"Mend the row, or see {named('delimiter')}, {named('quote')}, "
-                f"{named('skip_lines')} and {named('skip_footer')}."
-            )
-            has = f"{used} cell{'s' * (used != 1)}"
+    columns = len(dialect.names)
+    for cells, text, above in _rows_of(rows, dialect):
+        uneven = len(cells) != dialect.width
+        if "".join(cells if uneven else cells[columns:]).strip():
+            has = f"{len(cells)} cell{'s' * (len(cells) != 1)}"
+            advice = _width_advice(text, len(cells), dialect)
+            expected = dialect.width if uneven else columns
             return RowError(above, f"the row has {has}, but the table has {expected}. {advice}")
         for name, cell in zip(dialect.names, cells, strict=False):
             if len(cell.encode()) > MOST_CELL_BYTES:
                 limit = f"{MOST_CELL_BYTES >> 20} MiB"
                 return RowError(above, f"the cell of {name!r} is longer than the limit of {limit}.")
-        above = end
     return RowError(0, "the rows from here on are not CSV.")
+
+
+def _width_advice(row: str, cells: int, dialect: Dialect) -> str:
+    if not dialect.backslash and (advice := _escape_advice(row.encode(), dialect)):
+        return advice
+    if dialect.gap:
+        return "In aligned columns, write ? in an empty cell, and quote a cell that has spaces."
+    short = f"If its absent last cells are missing values, give {named('short_rows')}. "
+    return short * (cells < dialect.width) + (
+        f"Mend the row, or see {named('delimiter')}, {named('quote')}, {named('skip_lines')} and "
+        f"{named('skip_footer')}."
+    )
 
 
 def _refuse_totals(table: pa.Table, rows: bytes) -> None:

@@ -6,13 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from id3spark.core.columns.spelling import ANY_NUMBER
 from id3spark.core.columns.values import type_of
 from id3spark.errors import UserError
 from id3spark.wording import named
 
 # Apostrophes that are already there get one more, so that the change can be undone.
 _FORMULA = r"^'*([\t\r]|\s*[=+\-@＝＋－＠])"
-_NUMBER = r"^\s*[+-](\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?%?\s*$"
+_SIGNED_NUMBER = rf"^\s*[+-]{ANY_NUMBER}%?\s*$"
 _NEEDS_QUOTES = r'^$|^\s|\s$|[",;\t\r\n]'
 _TEXT = pa.large_string()
 
@@ -76,7 +77,7 @@ def _written(values: pa.Array) -> pa.Array:
 def _texts(texts: pa.Array) -> pa.Array:
     formulas = pc.match_substring_regex(texts, _FORMULA)
     if formulas.true_count:
-        formulas = pc.and_not(formulas, pc.match_substring_regex(texts, _NUMBER))
+        formulas = pc.and_not(formulas, pc.match_substring_regex(texts, _SIGNED_NUMBER))
         texts = pc.if_else(formulas, _joined("'", texts), texts)
     quoted = pc.match_substring_regex(texts, _NEEDS_QUOTES)
     if quoted.true_count:

@@ -34,7 +34,12 @@ def open_json(listing: Listing) -> tuple[pa.Schema, list[Piece]]:
         for table in _tables(file, None):
             schema = merged_schema({"": schema, file: _without_times(table.schema)})
     whole = with_partitions(schema, listing, typed=True)
-    return whole, [FilePiece(f, JsonPiece(f, schema), whole, listing.keys) for f in listing.files]
+    return whole, [
+        FilePiece(
+            file, JsonPiece(file, schema), whole, listing.keys, stamp=listing.stamps.get(file)
+        )
+        for file in listing.files
+    ]
 
 
 def _without_times(schema: pa.Schema) -> pa.Schema:

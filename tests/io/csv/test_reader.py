@@ -100,8 +100,8 @@ def test_gbk(opened):
 
 
 def test_the_encoding_is_told_from_text_after_the_sample(opened):
-    table = opened(("word,n\n" + "plain,1\n" * 300_000 + "crème,2\n").encode("cp1252"))
-    assert rows_of(table)[-1] == ["crème", "2"]
+    table = opened(("word,n\n" + "plain,1\n" * 300_000 + "晴天,2\n有工作,3\n").encode("gbk"))
+    assert rows_of(table)[-1] == ["有工作", "3"]
 
 
 def test_cells_come_as_they_were_written(opened):

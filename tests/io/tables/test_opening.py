@@ -83,7 +83,7 @@ def test_json_types_come_from_every_line(tmp_path):
         (["sub/a.csv"], "", "holds no files"),
         (["a.csv", "b.parquet"], "", "different formats"),
         (["j=1/a.csv", "k=1/b.csv"], "", "different kinds of partition"),
-        (["_delta_log/0.json", "a.parquet"], "", "delta table"),
+        (["_delta_log/0.json", "a.parquet"], "", "Cannot read the Delta table"),
         (["a.parquet"], "", "Cannot read .*a.parquet as Parquet"),
         (["a.orc"], "", "Cannot read .*a.orc as ORC"),
         (["a.json"], "", "Cannot read .*a.json as JSON Lines"),
