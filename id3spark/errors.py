@@ -1,4 +1,4 @@
-"""The error that stands for a user's mistake."""
+"""The errors that reach a user as one plain message."""
 
 import difflib
 from collections import Counter
@@ -12,6 +12,10 @@ CHANGED_INPUT = (
 
 class UserError(ValueError):
     """Bad input or settings. The message alone tells the user what to change."""
+
+
+class TransientError(UserError):
+    """A failure that the same call may not meet again, such as an input that was being replaced."""
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

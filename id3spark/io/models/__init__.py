@@ -4,10 +4,8 @@ import hashlib
 import os
 import re
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 lazy from pyspark.sql import SparkSession
 
 from id3spark.core.trees.model import Model
@@ -21,7 +19,7 @@ from id3spark.io.models.manifest import (
     require,
     to_json,
 )
-from id3spark.io.models.nodes import model_from, nodes_of
+from id3spark.io.models.nodes import model_from, nodes_file
 from id3spark.io.storage.filesystems import (
     RenamingStorage,
     Storage,
@@ -29,8 +27,9 @@ from id3spark.io.storage.filesystems import (
     file_content,
     split,
 )
-from id3spark.io.storage.locating import locate
+from id3spark.io.storage.locating import locate, only_on_driver
 from id3spark.io.storage.publishing import Destination
+from id3spark.io.storage.switching import Switch
 from id3spark.io.storage.workspace import Workspace
 lazy from id3spark.io.nested import from_nested, parse_json, to_nested
 
@@ -68,6 +67,16 @@ class ModelDestination(Destination):
     ) -> None:
         super().__init__(path, "a model", overwrite, spark)
         self._nested = self._needs_rename = _nested(self.name)
+        self._spark = spark
+
+    def check(self, protect: Mapping[str, Iterable[str]] | None = None) -> None:
+        if self.local and only_on_driver(self.path, self._spark):
+            raise UserError(
+                f"{self.name} is on the disk of a driver in cluster mode, which no executor on "
+                "another machine sees, so the model would be lost with the driver. Name a path "
+                "on a shared file system, such as hdfs:// or s3a://."
+            )
+        super().check(protect)
 
     def save(self, model: Model) -> None:
         if self._nested:
@@ -87,6 +96,11 @@ class ModelDestination(Destination):
         folder = f"{self.path}/save-{number:06d}-{secrets.token_hex(4)}"
         for name, data in files.items():
             self.storage.write(f"{folder}/{name}", data)
+        if not all(self.storage.entry(f"{folder}/{name}") for name in files):
+            raise UserError(
+                f"Executors wrote the model where the Spark Connect server cannot see it. In "
+                f"place of {self.name}, name a path on a file system that they share."
+            )
         for name in older:
             self.storage.remove(f"{self.path}/{name}")
 
@@ -106,13 +120,16 @@ def load_model(path: str | os.PathLike[str], spark: SparkSession | None = None) 
     if not _nested(name) and storage.entry(place) in ("file", "special"):
         raise ModelError(_NOT_A_DIRECTORY.format(name))
     for _ in range(_LOAD_ATTEMPTS):
-        files = _read(storage, place)
-        try:
-            return _loaded(files, name, storage, place)
-        except ModelError:
-            if files == seen:  # else a save may have replaced the model between two reads
-                raise
-            seen = files
+        found, errors = [], []
+        for places in _whereabouts(storage, place):
+            found.append(files := _read(storage, places))
+            try:
+                return _loaded(files, name, storage, place)
+            except ModelError as error:
+                errors.append(error)
+        if found == seen:  # else a save may have replaced the model between two reads
+            raise errors[-1]
+        seen = found
     raise ModelError(f"The model {name} keeps changing while it is read.")
 
 
@@ -122,35 +139,37 @@ def _nested(name: str) -> bool:
 
 def _files(model: Model) -> dict[str, bytes]:
     """In the order in which to write them."""
-    sink = pa.BufferOutputStream()
-    pq.write_table(
-        pa.table(nodes_of(model)),
-        sink,
-        compression="zstd",
-        use_dictionary=["feature", "prediction", "values.list.element", "rivals.list.element"],
-        write_statistics=False,
-        store_schema=False,
-    )
-    nodes = sink.getvalue().to_pybytes()
+    nodes = nodes_file(model)
     listed = {NODES: {"bytes": len(nodes), "sha256": hashlib.sha256(nodes).hexdigest()}}
     return {NODES: nodes, MANIFEST: to_json(manifest_of(model, files=listed)).encode()}
 
 
-def _read(storage: Storage, place: str) -> bytes | dict[str, bytes | None] | None:
-    """A JSON model's bytes, or a directory's files, or None where there is nothing."""
-    if (entry := storage.entry(place)) is None:
-        # A save that is between its two renames, or died there, has the model in its workspace.
-        for run in Workspace.beside(storage, place):
-            if run.between_renames(storage):
-                return _read(storage, run.old)
-        return None
-    if entry != "directory":
-        return storage.read(place)
-    for save in sorted(filter(_SAVE.fullmatch, storage.names(place)), reverse=True):
-        if storage.entry(f"{place}/{save}/{MANIFEST}"):
-            place = f"{place}/{save}"
-            break
-    return {name: file_content(storage, f"{place}/{name}") for name in (MANIFEST, NODES)}
+def _whereabouts(storage: Storage, place: str) -> Iterator[list[str]]:
+    """Where to look: at the path, and then where a save that is switching, or died, has it."""
+    yield [place]
+    for work in Workspace.beside(storage, place):
+        if (places := Switch(work).whole()) != [place]:
+            yield places
+
+
+def _read(storage: Storage, places: list[str]) -> bytes | dict[str, bytes | None] | None:
+    """A JSON model's bytes, or a directory's files, or None where there is nothing.
+
+    Each file comes from the first of the places that has it.
+    """
+
+    def content(name: str) -> bytes | None:
+        copies = (file_content(storage, f"{place}/{name}") for place in places)
+        return next((data for data in copies if data is not None), None)
+
+    entries = {place: entry for place in places if (entry := storage.entry(place))}
+    if "directory" not in entries.values():
+        return next(map(storage.read, entries), None)
+    saves = {name for place in places for name in storage.names(place) if _SAVE.fullmatch(name)}
+    for save in sorted(saves, reverse=True):
+        if manifest := content(f"{save}/{MANIFEST}"):
+            return {MANIFEST: manifest, NODES: content(f"{save}/{NODES}")}
+    return {name: content(name) for name in (MANIFEST, NODES)}
 
 
 def _loaded(
@@ -183,4 +202,4 @@ def _from_files(text: bytes, nodes: bytes | None, name: str) -> Model:
             )
         intact = hashlib.sha256(nodes).hexdigest() == listed["sha256"]
         require(intact, f"{NODES} does not match its checksum")
-        return model_from(manifest, pq.ParquetFile(pa.BufferReader(nodes)).read())
+        return model_from(manifest, nodes)

@@ -5,6 +5,7 @@ import ctypes
 import os
 import shutil
 import sys
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,6 +32,10 @@ class Storage(ABC):
     def names(self, path: str) -> list[str]:
         """What a directory holds; nothing if there is no such directory."""
 
+    def names_starting(self, path: str, prefix: str) -> list[str]:
+        """Those of a directory's names that start so, hidden ones included."""
+        return [name for name in self.names(path) if name.startswith(prefix)]
+
     @abstractmethod
     def read(self, path: str) -> bytes | None:
         """None if there is no such file."""
@@ -49,10 +54,13 @@ class RenamingStorage(Storage):
 
     @abstractmethod
     def move(self, source: str, destination: str) -> None:
-        """Rename to a name that is free, or a file over a file."""
+        """Rename to a name that is free, or a file over a file, and make the directories above it.
+
+        It need not be atomic: an object store copies each file, and then deletes the original.
+        """
 
     def exchange(self, one: str, other: str) -> bool:
-        """Swap two names in one step, and say whether this file system can."""
+        """Put `one` in the place of `other` in one step, and say whether this file system could."""
         return False
 
     @abstractmethod
@@ -94,9 +102,13 @@ class LocalStorage(RenamingStorage):
                 os.remove(path)
 
     def move(self, source: str, destination: str) -> None:
+        Path(destination).parent.mkdir(parents=True, exist_ok=True)
         os.replace(source, destination)
 
     def exchange(self, one: str, other: str) -> bool:
+        if self.entry(one) == self.entry(other) == "file":
+            os.replace(one, other)
+            return True
         rename = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
         names = _HERE, os.fsencode(one), _HERE, os.fsencode(other)
         return rename is not None and rename(*names, _EXCHANGE) == 0
@@ -134,6 +146,18 @@ def errors_named(name: str) -> Iterator[None]:
         if error.errno is None:
             raise
         raise OSError(error.errno, error.strerror, name) from error
+
+
+@contextlib.contextmanager
+def trial_file(path: str) -> Iterator[str]:
+    """A temporary file in the nearest directory above a local path, for others to look for."""
+    folder = os.path.dirname(path.rstrip("/"))
+    while folder and not os.path.isdir(folder):
+        folder = os.path.dirname(folder)
+    with tempfile.TemporaryDirectory(prefix=".id3spark-", dir=folder or ".") as trial:
+        os.chmod(trial, 0o755)
+        Path(name := os.path.join(folder, os.path.basename(trial), "trial")).write_text("trial")
+        yield name
 
 
 def split(path: str) -> tuple[str, str]:

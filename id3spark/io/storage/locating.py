@@ -11,7 +11,7 @@ lazy from pyspark.sql import SparkSession
 from id3spark.errors import UserError
 from id3spark.io.files import local_path
 from id3spark.io.storage.filesystems import LocalStorage, Storage
-lazy from id3spark.spark.storage.choosing import spark_storage
+lazy from id3spark.spark.storage.choosing import lost_with_driver, spark_storage
 
 
 def locate(
@@ -28,3 +28,8 @@ def locate(
         raise UserError(f"{path} is not on this machine, so it needs the Spark engine.")
     storage = (spark and spark_storage(spark, path, writing)) or LocalStorage()
     return storage, storage.resolve(path)
+
+
+def only_on_driver(path: str, spark: SparkSession | None) -> bool:
+    """Whether a resolved path of this machine would be lost with a cluster-mode driver."""
+    return spark is not None and lost_with_driver(spark, path)

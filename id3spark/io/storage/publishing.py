@@ -11,14 +11,16 @@ import json
 import logging
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 lazy from pyspark.sql import SparkSession
 
 from id3spark.errors import UserError
 from id3spark.io.storage.filesystems import LocalStorage, RenamingStorage, errors_named, split
 from id3spark.io.storage.locating import locate
-from id3spark.io.storage.workspace import Workspace
+from id3spark.io.storage.runs import new_run
+from id3spark.io.storage.switching import Switch
+from id3spark.io.storage.workspace import INFIX, Workspace
 from id3spark.wording import named
 
 log = logging.getLogger("id3spark")
@@ -27,7 +29,10 @@ _BYSTANDERS = re.compile(rf"{MARKER}|\.DS_Store|Thumbs\.db|\..*\.crc")
 
 
 class Destination:
-    """Where a result goes. It replaces a directory only if that is a result of the same `kind`."""
+    """Where a result goes. It replaces a directory only if that is a result of the same `kind`.
+
+    `folders` lead from the path to the result. They are plain names, even where the path is a URI.
+    """
 
     _needs_rename = True
 
@@ -37,9 +42,13 @@ class Destination:
         kind: str,
         overwrite: bool = False,
         spark: SparkSession | None = None,
+        folders: Sequence[str] = (),
     ) -> None:
         self.name, self.kind, self.overwrite = os.fspath(path), kind, overwrite
         self.storage, self.path = locate(path, spark, writing=True)
+        if folders:
+            self.name = "/".join([self.name.rstrip("/"), *folders])
+            self.path = self.storage.resolve("/".join([self.path, *folders]))
 
     @property
     def local(self) -> bool:
@@ -47,12 +56,23 @@ class Destination:
         return isinstance(self.storage, LocalStorage)
 
     def check(self, protect: Mapping[str, Iterable[str]] | None = None) -> None:
-        """Refuse what would fail or do harm."""
+        """Refuse what would fail or do harm. What a dead run has left is repaired first."""
         if self._needs_rename:
             self._renaming()
         self.keep_apart(protect or {})
-        self._check_replaceable()
+        with self._settled(self.path):
+            self._check_replaceable()
         self._check_writable()
+
+    def repair_neighbours(self) -> None:
+        """Repair the partitions beside this one, which no later run may name again."""
+        folder = split(self.path)[0]
+        hidden = self.storage.names_starting(folder, ".")
+        for name in sorted({name[1:].rpartition(INFIX)[0] for name in hidden} - {""}):
+            path = f"{folder}/{name}"
+            if any(work.run.over or Switch(work).step for work in self._workspaces(path)):
+                with self._settled(path):
+                    pass
 
     def keep_apart(self, protect: Mapping[str, Iterable[str]]) -> None:
         """The result may neither hold nor lie in these paths, which are listed by what they are."""
@@ -67,20 +87,16 @@ class Destination:
     def stage(self) -> Iterator[str]:
         """A path where nothing is yet. What it holds when the context ends becomes the result."""
         storage = self._renaming()
-        self._check_replaceable()
-        work = Workspace.fresh(self.path)
-        try:
+        with self._settled(self.path):
+            self._check_replaceable()
+        with self._workspace(self.path) as work:
             with errors_named(self.name):
-                storage.write(work.claim, b"")
-                self._clear_leftovers(storage, work)
                 storage.write(f"{split(work.new)[0]}/{MARKER}", b"")  # makes the directory
             yield work.new
             with errors_named(self.name):
                 self._seal(storage, work)
-                with work.turn(storage):
+                with self._turn(work):
                     self._switch(storage, work)
-        finally:
-            self._discard(storage, work)
 
     def write(self, data: bytes) -> None:
         """Publish one file."""
@@ -91,8 +107,10 @@ class Destination:
         if not isinstance(self.storage, RenamingStorage):
             raise UserError(
                 f"Spark Connect cannot rename files, so it cannot put {self.name} in place all or "
-                "nothing. Run this through spark-submit, or name a path on a disk that this "
-                "machine and the server share."
+                "nothing. Name a path on a disk that this machine and the server share, or run "
+                "this through spark-submit."
+                + f" Or write a table, with {named('output_table')}."
+                * (self.kind == "scores")
             )
         return self.storage
 
@@ -132,51 +150,77 @@ class Destination:
         first_new = self.path
         while (parent := split(first_new)[0]) != "/" and not self.storage.entry(parent):
             first_new = parent
-        trial = Workspace.fresh(first_new)
-        with errors_named(self.name):
+        with self._workspace(first_new):
+            pass
+
+    def _workspaces(self, path: str) -> list[Workspace]:
+        """Those that this run could repair."""
+        renames = isinstance(self.storage, RenamingStorage)
+        return Workspace.beside(self.storage, path) if renames else []
+
+    @contextlib.contextmanager
+    def _workspace(self, path: str) -> Iterator[Workspace]:
+        """A new workspace. It stays only if it holds a switch that is still to be repaired."""
+        with new_run() as run:
+            work = Workspace(self.storage, path, run)
             try:
-                self.storage.write(trial.claim, b"\n")
+                with errors_named(self.name):
+                    work.claim()
+                yield work
             finally:
-                with contextlib.suppress(OSError):
-                    self.storage.remove(trial.path)
+                _discard(work)
 
-    def _clear_leftovers(self, storage: RenamingStorage, work: Workspace) -> None:
-        if stale := [run for run in work.others(storage) if run.stale]:
-            with work.turn(storage):
-                for run in stale:
-                    self._discard(storage, run)
+    @contextlib.contextmanager
+    def _turn(self, work: Workspace) -> Iterator[None]:
+        """The right to change a result, with every earlier switch finished or undone."""
+        with work.turn():
+            for other in work.others():
+                if interrupted := Switch(other).step:
+                    other.revoke()
+                    kept = "new" if Switch(other).repair() else "older"
+                    log.warning(f"repaired {work.destination}: it holds a dead run's {kept} result")
+                if interrupted or other.run.over:
+                    _discard(other)
+            yield
 
-    def _discard(self, storage: RenamingStorage, work: Workspace) -> None:
-        try:
-            work.discard(storage)
-        except OSError as error:
-            log.warning(f"could not clear away {work.path}: {error}")
-
-    def _check_claim(self, work: Workspace) -> None:
-        if not self.storage.entry(work.claim):
-            raise UserError(f"Another run has taken over {self.name}. This one published nothing.")
+    @contextlib.contextmanager
+    def _settled(self, path: str) -> Iterator[None]:
+        """In this context, the path is not in the middle of another run's switch."""
+        with contextlib.ExitStack() as stack:
+            if self._workspaces(path):
+                stack.enter_context(errors_named(self.name))
+                stack.enter_context(self._turn(stack.enter_context(self._workspace(path))))
+            yield
 
     def _seal(self, storage: RenamingStorage, work: Workspace) -> None:
-        self._check_claim(work)
+        work.require_claim()
         if storage.entry(work.new) == "directory":
             marker = {"kind": self.kind, "holds": sorted(storage.names(work.new))}
             storage.write(f"{work.new}/{MARKER}", json.dumps(marker).encode() + b"\n")
         storage.settle(work.new, like=self.path)
 
     def _switch(self, storage: RenamingStorage, work: Workspace) -> None:
-        self._check_claim(work)
+        work.require_claim()
         self._check_replaceable()  # again: another run may have finished first
-        if storage.entry(self.path):
-            if self.local and storage.entry(self.path) == storage.entry(work.new) == "file":
-                return storage.move(work.new, self.path)
-            if storage.exchange(work.new, self.path):
-                return None
-            storage.move(self.path, work.old)
+        if storage.exchange(work.new, self.path):
+            return
+        switch = Switch(work)
         try:
-            return storage.move(work.new, self.path)
-        except BaseException:
-            work.discard(storage)  # puts the older result back while it is still this run's turn
-            raise
+            switch.perform()
+        except BaseException as error:
+            published = False
+            with contextlib.suppress(OSError):  # then the next run repairs it
+                published = work.claimed and switch.repair()
+            if not (published and isinstance(error, OSError)):
+                raise
+
+
+def _discard(work: Workspace) -> None:
+    try:
+        if not Switch(work).step:
+            work.discard()
+    except OSError as error:
+        log.warning(f"could not clear away {work.path}: {error}")
 
 
 def _within(inner: str, outer: str) -> bool:

@@ -1,127 +1,131 @@
 """The hidden directory beside a result, in which one run prepares it.
 
     .NAME.id3spark-MACHINE-PROCESS-TIME-RANDOM/
-        claim       there for as long as no other run has cleared the workspace away
+        claim       there for as long as no other run has taken this one for dead
         new/NAME    the result being written
-        old         the older result, between two renames
-        switching   the time at which this run asked for its turn to switch
+        turn        rewritten every few seconds while this run may change the result
+        ...         the older result and the journal of a switch: see `switching`
 
-Everything here needs only listing and renaming, so it holds on any file system.
+Nothing here needs a lock or an atomic rename, so it holds on any file system.
 """
 
-import contextlib
 import os
 import random
-import re
 import secrets
-import socket
+import threading
 import time
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-from id3spark.io.storage.filesystems import RenamingStorage, Storage, split
+from id3spark.errors import TransientError
+from id3spark.io.storage.filesystems import Storage, split
+from id3spark.io.storage.runs import Run
 
-_ABANDONED_SECONDS = 24 * 3600  # of a run on another machine, where its process cannot be seen
-_TURN_SECONDS = 3600  # an object store renames by copying
-_IMPORTED = int(time.time())
+INFIX = ".id3spark-"
+_BEAT_SECONDS, _SILENT_SECONDS = 5, 60  # a run that is silent for that long has lost its turn
 _NAME_BYTES = 150  # of the result's name that fit into a workspace's
-
-
-def _machine() -> str:
-    return f"{zlib.crc32(socket.gethostname().encode()):08x}"
 
 
 def _prefix(destination: str) -> str:
     name = split(destination)[1]
     short = name if len(raw := os.fsencode(name)) <= _NAME_BYTES else f"{zlib.crc32(raw):08x}"
-    return f".{short}.id3spark-"
+    return f".{short}{INFIX}"
 
 
 @dataclass(frozen=True)
 class Workspace:
+    storage: Storage
     destination: str
-    machine: str
-    process: int
-    began: int
-    token: str
-
-    @staticmethod
-    def fresh(destination: str) -> Workspace:
-        return Workspace(
-            destination, _machine(), os.getpid(), int(time.time()), secrets.token_hex(4)
-        )
+    run: Run
 
     @staticmethod
     def beside(storage: Storage, destination: str) -> list[Workspace]:
-        pattern = re.compile(re.escape(_prefix(destination)) + r"(\w+)-(\d{1,9})-(\d+)-(\w+)")
-        found = filter(None, map(pattern.fullmatch, sorted(storage.names(split(destination)[0]))))
-        return [Workspace(destination, m[1], int(m[2]), int(m[3]), m[4]) for m in found]
-
-    @property
-    def name(self) -> str:
-        return f"{_prefix(self.destination)}{self.machine}-{self.process}-{self.began}-{self.token}"
+        """The workspaces of all runs at a path, living or dead."""
+        prefix = _prefix(destination)
+        names = sorted(storage.names_starting(split(destination)[0], prefix))
+        runs = (Run.named(name.removeprefix(prefix)) for name in names)
+        return [Workspace(storage, destination, run) for run in runs if run]
 
     @property
     def path(self) -> str:
-        return f"{split(self.destination)[0].rstrip('/')}/{self.name}"
-
-    @property
-    def claim(self) -> str:
-        return f"{self.path}/claim"
+        folder = split(self.destination)[0].rstrip("/")
+        return f"{folder}/{_prefix(self.destination)}{self.run.name('-')}"
 
     @property
     def new(self) -> str:
         return f"{self.path}/new/{split(self.destination)[1]}"
 
-    @property
-    def old(self) -> str:
-        return f"{self.path}/old"
+    def others(self) -> list[Workspace]:
+        return [work for work in Workspace.beside(self.storage, self.destination) if work != self]
+
+    def claim(self) -> None:
+        self.storage.write(f"{self.path}/claim", b"\n")
 
     @property
-    def stale(self) -> bool:
-        if self.machine != _machine() or os.name != "posix":
-            return time.time() - self.began > _ABANDONED_SECONDS
-        if self.process == os.getpid():  # a container that restarts has the same numbers again
-            return self.began < _IMPORTED
+    def claimed(self) -> bool:
+        return bool(self.storage.entry(f"{self.path}/claim"))
+
+    def require_claim(self) -> None:
+        if not self.claimed:
+            raise TransientError(
+                f"Another run has taken over {self.destination}. This one published nothing."
+            )
+
+    def revoke(self) -> None:
+        """Stop the owner at its next step, should it be alive after all."""
+        self.storage.remove(f"{self.path}/claim")
+        self.storage.remove(self._flag)
+
+    def discard(self) -> None:
+        self.revoke()
+        self.storage.remove(self.path)
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Keep other runs from changing the result until the context ends."""
+        ended = threading.Event()
+
+        def beat() -> None:
+            while not ended.wait(_BEAT_SECONDS):
+                with suppress(OSError):
+                    self._raise_flag()
+
+        heart = threading.Thread(target=beat, daemon=True)
         try:
-            os.kill(self.process, 0)  # sends nothing
-        except (ProcessLookupError, PermissionError) as error:
-            return isinstance(error, ProcessLookupError)
-        return False
-
-    def others(self, storage: Storage) -> list[Workspace]:
-        return [run for run in Workspace.beside(storage, self.destination) if run != self]
-
-    def between_renames(self, storage: Storage) -> bool:
-        return bool(storage.entry(self.old) and storage.entry(self.new))
-
-    def discard(self, storage: RenamingStorage) -> None:
-        """Delete this workspace, once an older result that only it holds is back in place."""
-        if self.between_renames(storage) and not storage.entry(self.destination):
-            storage.move(self.old, self.destination)
-        # Renamed first: an owner that is alive after all then finds all of its files or none.
-        bin = Workspace.fresh(self.destination).path
-        with contextlib.suppress(FileNotFoundError):
-            storage.move(self.path, bin)
-        storage.remove(bin)
-
-    @contextlib.contextmanager
-    def turn(self, storage: RenamingStorage) -> Iterator[None]:
-        """Keep other runs from switching. Each raises its flag, and then looks for the others'."""
-        flag = f"{self.path}/switching"
-        try:
-            while True:
-                storage.write(flag, b"%d" % time.time())
-                if not any(run._switching(storage) for run in self.others(storage)):
-                    break
-                storage.remove(flag)
-                time.sleep(random.uniform(0.01, 0.3))
+            self._await_turn()
+            heart.start()
             yield
         finally:
-            storage.remove(flag)
+            ended.set()
+            if heart.is_alive():
+                heart.join()
+            with suppress(OSError):  # a flag that stays falls silent
+                self.storage.remove(self._flag)
 
-    def _switching(self, storage: Storage) -> bool:
-        if self.stale or (since := storage.read(f"{self.path}/switching")) is None:
-            return False
-        return time.time() - int(since or self.began) < _TURN_SECONDS
+    @property
+    def _flag(self) -> str:
+        return f"{self.path}/turn"
+
+    def _raise_flag(self) -> None:
+        self.storage.write(self._flag, secrets.token_hex(8).encode())
+
+    def _await_turn(self) -> None:
+        """Each run raises its flag and then looks for the others'. No two clocks are compared."""
+        first_seen: dict[tuple[Run, bytes], float] = {}
+        while True:
+            self._raise_flag()
+            rivals = False
+            for work in self.others():
+                if work.run.over or (flag := self.storage.read(work._flag)) is None:
+                    continue
+                now = time.monotonic()
+                if now - first_seen.setdefault((work.run, flag), now) < _SILENT_SECONDS:
+                    rivals = True
+                else:
+                    work.revoke()
+            if not rivals:
+                return
+            self.storage.remove(self._flag)
+            time.sleep(random.uniform(0.01, 0.3))

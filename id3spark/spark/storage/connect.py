@@ -7,7 +7,6 @@ Spark shows no empty file, and none whose name starts with `_` or a dot, so remo
 import os
 import posixpath
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -18,7 +17,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from id3spark.io.files import literal, local_path
-from id3spark.io.storage.filesystems import Entry, Storage
+from id3spark.io.storage.filesystems import Entry, Storage, trial_file
 from id3spark.spark.storage.hadoop import hadoop_storage
 
 _BEFORE_NAMES = re.compile(r"^([\w+.-]+:(//[^/]*)?)?(\.{0,2}/)*")  # a scheme, a host, `/` and `../`
@@ -54,15 +53,8 @@ class ConnectStorage(Storage):
         """Whether the server finds, at this path, a file that this process has just put there."""
         if (here := local_path(path)) is None:
             return False
-        folder = os.path.dirname(here.rstrip("/"))
-        while folder and not os.path.isdir(folder):
-            folder = os.path.dirname(folder)
         try:
-            with tempfile.TemporaryDirectory(prefix=".id3spark-", dir=folder or ".") as trial:
-                os.chmod(trial, 0o755)
-                name = os.path.join(folder, os.path.basename(trial), "trial")
-                with open(name, "w") as file:
-                    file.write("trial")
+            with trial_file(here) as name:
                 return self.entry(f"file:{name}" if path.startswith("file:") else name) == "file"
         except OSError:
             return False
@@ -77,13 +69,20 @@ class ConnectStorage(Storage):
     def names(self, path: str) -> list[str]:
         return sorted({file.partition("/")[0] for file in self._files(path)} - {""})
 
+    def names_starting(self, path: str, prefix: str) -> list[str]:
+        """A glob finds the hidden directories that a listing passes over."""
+        found = self._found(f"{literal(path)}/{literal(prefix)}*")
+        return sorted(
+            {prefix + file.partition(f"/{prefix}")[2].partition("/")[0] for file in found}
+        )
+
     def read(self, path: str) -> bytes | None:
         if self._files(path) != [""]:
             return None
         starts = F.explode(F.sequence(F.lit(1), F.length("content"), F.lit(_SLICE))).alias("start")
         try:
             with _plain_errors(path):
-                rows = self._frame(path).select("content", starts)
+                rows = self._frame(literal(path)).select("content", starts)
                 parts = rows.select(F.substr("content", "start", F.lit(_SLICE))).toArrow()
         except FileNotFoundError:
             return None
@@ -100,16 +99,20 @@ class ConnectStorage(Storage):
         with _plain_errors(path):
             self._spark.sql("select '' limit 0").write.mode("overwrite").text(path, "none")
 
-    def _frame(self, path: str) -> DataFrame:
-        return self._spark.read.load(literal(path), "binaryFile", recursiveFileLookup=True)
+    def _frame(self, glob: str) -> DataFrame:
+        return self._spark.read.load(glob, "binaryFile", recursiveFileLookup=True)
+
+    def _found(self, glob: str) -> list[str]:
+        """The full names of the files at or below what a glob matches."""
+        try:
+            with _plain_errors(glob):
+                rows = self._frame(glob).where("length > 0").select("path").collect()
+        except FileNotFoundError:
+            return []
+        return [row[0] for row in rows]
 
     def _files(self, path: str) -> list[str]:
         """The files at or below a path, relative to it."""
-        try:
-            with _plain_errors(path):
-                found = self._frame(path).where("length > 0").select("path").collect()
-        except FileNotFoundError:
-            return []
         # Spark gives full names, of which a relative path is only a middle part.
         own = "/" + _BEFORE_NAMES.sub("", path) + "/"
-        return [f"{row[0]}/".rpartition(own)[2].rstrip("/") for row in found]
+        return [f"{file}/".rpartition(own)[2].rstrip("/") for file in self._found(literal(path))]

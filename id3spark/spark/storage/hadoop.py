@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from py4j.protocol import Py4JJavaError
+from py4j.protocol import Py4JError, Py4JJavaError
 
-from id3spark.io.storage.filesystems import Entry, RenamingStorage
+from id3spark.io.storage.filesystems import Entry, RenamingStorage, split
 
 
 def hadoop_storage(spark: Any, path: str, settings: Mapping[str, str]) -> HadoopStorage | None:
@@ -27,6 +27,8 @@ def _plain_errors(path: str) -> Iterator[None]:
         kind = FileNotFoundError if "FileNotFound" in cause.getClass().getName() else OSError
         reason = str(cause.getMessage() or cause).split("\n")[0].rstrip(".")
         raise kind(f"{path}: {reason}") from error
+    except Py4JError as error:
+        raise OSError(f"{path}: Spark's JVM does not answer") from error
     except Exception as error:
         if not type(error).__module__.startswith("pyspark.errors"):
             raise
@@ -110,6 +112,8 @@ class HadoopStorage(RenamingStorage):
         options = self._gateway.new_array(rename, 1)
         options[0] = rename.OVERWRITE
         with _plain_errors(destination):
+            if not self.entry(folder := split(destination)[0]):
+                self._fs.mkdirs(self._path(folder))
             getattr(self._jvm, "org.apache.hadoop.fs.FileUtil").rename(
                 self._fs, self._path(source), self._path(destination), options
             )

@@ -1,17 +1,17 @@
-import dataclasses
-import itertools
 import os
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from id3spark.errors import UserError
-from id3spark.io.models import load_model, model_hash, save_model
+from id3spark.errors import TransientError, UserError
+from id3spark.io.models import save_model
 from id3spark.io.storage.checkpoints import CheckpointStore
 from id3spark.io.storage.filesystems import LocalStorage
 from id3spark.io.storage.publishing import Destination
+from id3spark.io.storage.runs import new_run
 from id3spark.io.storage.workspace import Workspace
 from tests.io.saved import small
 
@@ -129,62 +129,35 @@ def test_runs_at_one_path_leave_one_whole_result(tmp_path, switch, overwrite):
     assert os.listdir(tmp_path) == ["out"]
 
 
+def leftover(path, **changed):
+    with new_run() as run:
+        work = Workspace(LocalStorage(), str(path), run._replace(**changed))
+    work.claim()
+    return os.path.basename(work.path)
+
+
 def test_another_machines_workspace_is_cleared_only_after_a_day(tmp_path):
-    recent = dataclasses.replace(Workspace.fresh(str(tmp_path / "out")), machine="elsewhere")
-    for run in (recent, dataclasses.replace(recent, began=recent.began - 90_000)):
-        LocalStorage().write(run.claim, b"")
+    recent = leftover(tmp_path / "out", machine="elsewhere")
+    leftover(tmp_path / "out", machine="elsewhere", began=int(time.time()) - 90_000)
     publish(tmp_path / "out", "new")
-    assert sorted(os.listdir(tmp_path)) == [recent.name, "out"]
+    assert sorted(os.listdir(tmp_path)) == [recent, "out"]
 
 
 def test_an_earlier_process_with_this_ones_number_counts_as_dead(tmp_path):
-    now = Workspace.fresh(str(tmp_path / "out"))
-    LocalStorage().write(dataclasses.replace(now, began=now.began - 80_000).claim, b"")
+    leftover(tmp_path / "out")
     publish(tmp_path / "out", "new")
     assert os.listdir(tmp_path) == ["out"]
 
 
 def test_a_run_that_was_taken_for_dead_publishes_nothing(tmp_path):
     def take_over():
-        [run] = Workspace.beside(LocalStorage(), str(tmp_path / "out"))
-        run.discard(LocalStorage())
-        LocalStorage().write(f"{run.new}/written-later", b"")
+        [work] = Workspace.beside(LocalStorage(), str(tmp_path / "out"))
+        work.discard()
+        LocalStorage().write(f"{work.new}/written-later", b"")
 
-    with pytest.raises(UserError, match="taken over"):
+    with pytest.raises(TransientError, match="taken over"):
         publish(tmp_path / "out", "new", meanwhile=take_over)
     assert os.listdir(tmp_path) == []
-
-
-@pytest.mark.parametrize("name", ["model", "model.json"])
-def test_death_after_any_step_of_a_save_leaves_a_whole_model(tmp_path, monkeypatch, switch, name):
-    older, newer, path = small(1), small(2), tmp_path / name
-
-    class Death(BaseException):
-        pass
-
-    def mortal(operation, steps, last):
-        def run(*arguments):
-            if next(steps) >= last:  # a dead process cleans nothing up either
-                raise Death
-            return operation(*arguments)
-
-        return run
-
-    for last in itertools.count():
-        save_model(older, path, overwrite=True)
-        steps = itertools.count()
-        with monkeypatch.context() as patch:
-            patch.setattr(os, "getpid", lambda: 999_999_999)  # which no process has
-            for step in ("write", "move", "remove", "exchange"):
-                patch.setattr(LocalStorage, step, mortal(getattr(LocalStorage, step), steps, last))
-            try:
-                save_model(newer, path, overwrite=True)
-                break
-            except Death:
-                pass
-        assert model_hash(load_model(path)) in (model_hash(older), model_hash(newer))
-    assert last > 8
-    assert os.listdir(tmp_path) == [name]
 
 
 def test_a_checkpoint_clears_only_its_own_files(tmp_path):

@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from unittest import mock
 
 import pyarrow.parquet as pq
 import pytest
@@ -12,7 +13,9 @@ from id3spark.io.storage.checkpoints import CheckpointStore
 from id3spark.io.storage.filesystems import LocalStorage
 from id3spark.io.storage.locating import locate
 from id3spark.io.storage.publishing import Destination
+from id3spark.spark.storage.hadoop import HadoopStorage
 from tests.io.saved import assert_identical, small
+from tests.io.storage.object_store import Death, ObjectStore
 
 
 @pytest.fixture
@@ -66,6 +69,51 @@ def test_refusals_hold_there_too(spark, mount, tmp_path):
         load_model(f"{mount}/absent", spark)
     with pytest.raises(OSError, match="No FileSystem for scheme"):
         load_model("nosuch://place/model", spark)
+
+
+@pytest.mark.classic
+@pytest.mark.parametrize(
+    "setting", ["spark.submit.deployMode=cluster", "spark.kubernetes.submitInDriver=true"]
+)
+def test_a_model_is_not_left_on_a_cluster_mode_drivers_disk(spark, mount, tmp_path, setting):
+    conf = spark._jsparkSession.sessionState().conf()  # spark-submit sets these, and no user can
+    key, value = setting.split("=")
+    conf.setConfString(key, value)
+    try:
+        with pytest.raises(UserError, match="lost with the driver"):
+            save_model(small(), tmp_path / "model", spark=spark)
+        assert os.listdir(tmp_path) == []
+        save_model(small(), f"{mount}/model", spark=spark)
+    finally:
+        conf.unsetConf(key)
+
+
+def test_a_failed_switch_is_undone_there(spark, mount, tmp_path):
+    save_model(small(1), f"{mount}/model", spark=spark)
+    move = HadoopStorage.move
+
+    def half(storage, source, destination):
+        if "/new/" not in source:
+            return move(storage, source, destination)
+        move(storage, f"{source}/nodes.parquet", f"{destination}/nodes.parquet")
+        raise OSError("the store is down")
+
+    with mock.patch.object(HadoopStorage, "move", half), pytest.raises(OSError, match="down"):
+        save_model(small(2), f"{mount}/model", overwrite=True, spark=spark)
+    assert_identical(load_model(tmp_path / "model"), small(1))
+    assert os.listdir(tmp_path) == ["model"]
+
+
+def test_a_far_server_loads_a_model_whose_save_died_in_the_switch(far, mount, tmp_path):
+    save_model(small(1), path := tmp_path / "model")
+
+    def die_once_it_has_left():
+        if not path.exists():
+            raise Death
+
+    with ObjectStore(watch=die_once_it_has_left).mounted(), pytest.raises(Death):
+        save_model(small(2), path, overwrite=True)
+    assert_identical(load_model(f"{mount}/model", far), small(1))
 
 
 def check_checkpoint(store):
