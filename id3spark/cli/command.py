@@ -21,11 +21,11 @@ COMMANDS = {
     "gains": "Rank a table's columns by what they tell about the label.",
     "diff": "Compare two models.",
 }
-MISTAKE, LOW_SCORE, TOO_MANY_UNSEEN = 2, 4, 3  # exit statuses
+MISTAKE, BAD_INPUT, LOW_SCORE, RETRY = 2, 3, 4, 75  # exit statuses; the last is EX_TEMPFAIL
 
 
 class LimitError(Exception):
-    """A result broke a limit that the user set, and was not published."""
+    """A result did not pass a gate, and was not published."""
 
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)

@@ -1,5 +1,6 @@
 """The engine that a command runs on. Spark starts when it is first needed."""
 
+import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from copy import replace
@@ -52,10 +53,13 @@ class Engine(Options):
 
 
 class Runtime:
-    """`with Runtime(given[Engine]) as runtime:` stops the Spark session if it started one."""
+    """`with Runtime(given[Engine]) as runtime:` stops the Spark session if it started one.
 
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
+    With `catalog`, a session that it starts keeps its tables in a metastore, as Spark's shells do.
+    """
+
+    def __init__(self, engine: Engine, catalog: bool = False) -> None:
+        self.engine, self._catalog = engine, catalog
         self._stack = ExitStack()
 
     def __enter__(self) -> Runtime:
@@ -69,9 +73,12 @@ class Runtime:
         """The session, or None on the local engine. It also says which file system a path is on."""
         if self.engine.engine == "local":
             return None
-        engine = self.engine
+        engine, conf = self.engine, key_values(self.engine.spark_conf)
+        remote = engine.remote or (not engine.master and os.environ.get("SPARK_REMOTE"))
+        if self._catalog and not str(remote).startswith("sc:"):  # a server has its own
+            conf.setdefault("spark.sql.catalogImplementation", "hive")
         return self._stack.enter_context(
-            session(engine.master, engine.remote, key_values(engine.spark_conf), engine.verbose)
+            session(engine.master, engine.remote, conf, engine.verbose)
         )
 
     def open(self, source: Source, scratch: str | None = None) -> Table:

@@ -10,10 +10,9 @@ from contextlib import contextmanager
 from types import FrameType
 
 from id3spark.cli.arguments import parse
-from id3spark.cli.command import MISTAKE, LimitError
 from id3spark.cli.engine import Engine
 from id3spark.cli.startup import start_sooner
-from id3spark.errors import UserError
+from id3spark.cli.statuses import failure_of, reader_left
 from id3spark.wording import COMMAND_LINE, using
 
 _SIGNALLED = 128  # a shell reports death by a signal as this plus its number
@@ -36,14 +35,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with _progress(given[Engine]), _unwinding():
             command.run(given)
         sys.stdout.flush()
-    except BrokenPipeError:
-        return 0  # the reader has what it wants
-    except LimitError as error:
-        return _fail(str(error), error.status)
-    except UserError as error:
-        return _fail(str(error), MISTAKE)
-    except OSError as error:
-        return _fail(_system_message(error), MISTAKE)
+    except Exception as error:
+        if reader_left(error):
+            return 0  # the reader has what it wants
+        if (failure := failure_of(error)) is None:
+            raise
+        return _fail(failure.message, failure.status)
     except _Terminated:
         return _fail("terminated.", _SIGNALLED + signal.SIGTERM)
     except KeyboardInterrupt:
@@ -64,11 +61,6 @@ def _drop_unwritable_output() -> None:
         sys.stdout.flush()
     except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def _system_message(error: OSError) -> str:
-    reason = os.strerror(error.errno) if error.errno else str(error).rstrip(".")
-    return f"{error.filename}: {reason}." if error.filename else f"{reason}."
 
 
 @contextmanager

@@ -1,132 +1,108 @@
-"""The scoring job: check everything, score into a staged folder, report, and then publish."""
+"""The scoring job: check everything, score into a staged place, judge the input, then publish."""
 
 import json
 import logging
 import time
+from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any, cast
+from typing import Any
 
-from id3spark.cli.command import TOO_MANY_UNSEEN, LimitError
+from id3spark.cli.command import BAD_INPUT, LimitError
 from id3spark.cli.engine import Runtime
-from id3spark.cli.score_settings import Scoring
-from id3spark.core.table import Table
+from id3spark.cli.score_outputs import FolderOutput, TableOutput, report_destination
+from id3spark.cli.score_settings import Gates, Scoring
+from id3spark.core.scoring.drift import Shift
+from id3spark.core.scoring.gates import LARGE_DRIFT, drifted_columns, stray_rows, unusable_columns
+from id3spark.core.trees.model import Model
+from id3spark.errors import UserError
 from id3spark.export.reasons import scorer_for
 from id3spark.io.models import model_hash
-from id3spark.io.scores.partitions import partition_folders, partition_of, refuse_mixture
-from id3spark.io.scores.parts import Written, write_parts
+from id3spark.io.scores.partitions import partition_of
 from id3spark.io.scores.rows import OutputRows
 from id3spark.io.source import Source
-from id3spark.io.storage.filesystems import RenamingStorage
-from id3spark.io.storage.publishing import Destination
+from id3spark.io.storage.switching import REPORT
 from id3spark.outputs import Outputs
 from id3spark.wording import named
-lazy from id3spark.spark.engine.table import FrameTable
-lazy from id3spark.spark.scoring.writing import write_frame
-lazy from id3spark.spark.session.broadcast import Broadcast
 
 log = logging.getLogger("id3spark")
 
-REPORT = "_report.json"
-_REPORT_START = b'{\n  "id3spark_report": '
-_MOST_NAMED = 5
-
 
 def score_table(
-    runtime: Runtime, source: Source, scoring: Scoring, outputs: Outputs
+    runtime: Runtime, source: Source, scoring: Scoring, gates: Gates, outputs: Outputs
 ) -> dict[str, Any]:
+    """Publish the scores and give the report, or raise `LimitError` and publish nothing."""
     began, partition = time.time(), partition_of(scoring.partition)
-    table, model = runtime.open(source), runtime.load(scoring.model)
-    destination, copy = _destinations(runtime, scoring, partition, table)
+    table, saved = runtime.open(source), runtime.load(scoring.model)
+    model = _deciding(saved, scoring)
+    output = (
+        TableOutput(runtime, scoring, partition, table, source)
+        if scoring.output_table
+        else FolderOutput(runtime, scoring, partition, table)
+    )
+    copy = report_destination(runtime, scoring, table)
     scorer = scorer_for(model, outputs, table.spelling, scoring.null_values)
     output_rows = OutputRows.of(
         scorer, table.schema, table.header, scoring.keep, scoring.csv, partition
     )
-    with destination.stage() as folder:
-        written = _write(runtime, table, output_rows, destination, folder)
-        counts = scorer.counter.report(written.run_counts)
-        excess = _excess(counts, written.run_counts.rows, scoring.max_unseen)
+    with output.stage(output_rows) as (written, files):
+        rows, counts = written.run_counts.rows, scorer.counter.report(written.run_counts)
+        shifts = scorer.counter.shifts(written.run_counts)
+        refusal = next(_refusals(gates, rows, counts, shifts), None)
         report = {
             "id3spark_report": 1,
-            "published": excess is None,
+            "published": refusal is None,
+            "refusal": refusal,
             "started": datetime.fromtimestamp(began, UTC).isoformat(timespec="seconds"),
             "seconds": round(time.time() - began, 3),
             "model": scoring.model,
-            "model_hash": model_hash(model),
+            "model_hash": model_hash(saved),
             "input": source.table or source.input,
-            "output": destination.name,
+            "output": output.name,
             "classes": list(model.label.values),
-            "rows_in": written.run_counts.rows,
-            "rows_out": 0 if excess else written.rows,
+            "threshold": model.settings.threshold,
+            "rows_in": rows,
+            "rows_out": 0 if refusal else written.rows,
             **counts,
         }
         text = json.dumps(report, indent=2, ensure_ascii=False).encode(errors="replace") + b"\n"
-        if excess:
+        if refusal:
             if copy:
                 copy.write(text)
-            raise LimitError(excess, TOO_MANY_UNSEEN)
-        destination.storage.write(f"{folder}/{REPORT}", text)
-        destination.storage.write(f"{folder}/_SUCCESS", b"")
+            raise LimitError(f"{refusal} Nothing was published.", BAD_INPUT)
+        files[REPORT] = text
     if copy:
         copy.write(text)
-    for finding in _findings(counts, written.run_counts.rows).values():
+    findings = unusable_columns(shifts), drifted_columns(shifts, LARGE_DRIFT)
+    for finding in filter(None, [*stray_rows(counts, rows), *findings]):
         log.warning(finding)
     return report
 
 
-def _destinations(
-    runtime: Runtime, scoring: Scoring, partition: dict[str, str], table: Table
-) -> tuple[Destination, Destination | None]:
-    """Where the rows go, and the copy of the report."""
-    folders = partition_folders(partition)
-    path = "/".join([scoring.output.rstrip("/"), *folders]) if folders else scoring.output
-    protect = {"the input": table.files, "the model": (scoring.model,)}
-    destination = Destination(path, "scores", scoring.overwrite, runtime.spark)
-    destination.check(protect)
-    refuse_mixture(destination.storage, destination.path, partition)
-    if scoring.report is None:
-        return destination, None
-    copy = Destination(scoring.report, "a report", scoring.overwrite, runtime.spark)
-    if not copy.overwrite and copy.storage.entry(copy.path) == "file":  # last night's may go
-        copy.overwrite = (copy.storage.read(copy.path) or b"").startswith(_REPORT_START)
-    copy.check(protect | {"the output": (scoring.output,)})
-    return destination, copy
+def _deciding(model: Model, scoring: Scoring) -> Model:
+    if scoring.threshold is None and scoring.positive is None:
+        return model
+    if scoring.threshold is None:
+        raise UserError(f"{named('positive')} names the class for {named('threshold')}: add that.")
+    if model.regression:
+        raise UserError(f"{named('threshold')} needs classes, and this model predicts a number.")
+    return model.deciding(scoring.positive, scoring.threshold)
 
 
-def _write(
-    runtime: Runtime, table: Table, output_rows: OutputRows, destination: Destination, folder: str
-) -> Written:
-    if runtime.spark is None:
-        return write_parts(table, output_rows, folder, lambda: output_rows)
-    table = cast("FrameTable", table)
-    if (
-        table.pieces and destination.local
-    ):  # tasks that can read the driver's files can write there too
-        return write_parts(
-            table, output_rows, folder, Broadcast.of(output_rows, runtime.spark).open
-        )
-    return write_frame(table.frame, output_rows, cast(RenamingStorage, destination.storage), folder)
-
-
-def _findings(counts: dict[str, Any], rows: int) -> dict[str, str]:
-    """A sentence on the unseen rows and one on the stopped rows, where there are any."""
-    phrases = {
-        "unseen": "hold a value that training never saw",
-        "stopped": "stopped at a node with no branch for them",
-    }
-    findings = {}
-    for key, phrase in phrases.items():
-        if count := counts[f"rows_{key}"]:
-            ranked = sorted(counts["columns"].items(), key=lambda column: -column[1][key])
-            worst = ", ".join(f"{n!r}: {c[key]:,}" for n, c in ranked[:_MOST_NAMED] if c[key])
-            findings[key] = f"{count:,} of {rows:,} rows {phrase} ({worst})"
-    return findings
-
-
-def _excess(counts: dict[str, Any], rows: int, limit: float | None) -> str | None:
-    for key, finding in _findings(counts, rows).items():
-        if limit is not None and counts[f"rows_{key}"] / rows > limit:
-            return (
-                f"{finding}, which is more than {named('max_unseen', limit)}. "
-                "Nothing was published."
-            )
-    return None
+def _refusals(
+    gates: Gates, rows: int, counts: dict[str, Any], shifts: list[Shift]
+) -> Iterator[str]:
+    """The reasons not to publish, gravest first."""
+    anyway = f"To publish all the same, add {named('allow_bad_input', True)}."
+    if gates.min_rows is not None and rows < gates.min_rows:
+        least = named("min_rows", gates.min_rows)
+        yield f"The input has {rows:,} row{'s' * (rows != 1)}, fewer than {least}."
+    if not gates.allow_bad_input:
+        if not rows and gates.min_rows is None:
+            yield f"The input has no rows. {anyway}"
+        if unusable := unusable_columns(shifts):
+            yield f"{unusable}. {anyway}"
+    if gates.max_unseen is not None:
+        for finding in stray_rows(counts, rows, gates.max_unseen):
+            yield f"{finding}, which is more than {named('max_unseen', gates.max_unseen)}."
+    if gates.max_drift is not None and (drifted := drifted_columns(shifts, gates.max_drift)):
+        yield f"{drifted}, by more than {named('max_drift', gates.max_drift)}."

@@ -117,8 +117,8 @@ def test_every_path_writes_the_same_rows_and_counts(folder, path):
 
 
 def test_no_rows_give_a_table_with_its_columns(folder, path, spark):
-    assert run(folder, **path(TODAY[:0]), max_unseen=0)["rows_out"] == 0
-    run(folder, **path(TODAY[:0]), output="out.csv")
+    assert run(folder, **path(TODAY[:0]), max_unseen=0, min_rows=0)["rows_out"] == 0
+    run(folder, **path(TODAY[:0]), output="out.csv", allow_bad_input=True)
     assert pq.read_table(folder / "out") == SCORED[:0]
     assert spark.read.parquet(str(folder / "out")).columns == SCORED.column_names
     names = [*TODAY.column_names, "prediction", "probability_no", "probability_yes"]
@@ -282,6 +282,7 @@ def test_one_partition_is_replaced_and_the_others_are_not_touched(folder):
         ({"keep": "idd"}, "lacks the column 'idd'. Did you mean 'id'"),
         ({"partition": "../x=1"}, "takes KEY=VALUE"),
         ({"partition": "prediction=1"}, "already has a column"),
+        ({"output_table": "t"}, "not both"),
         ({"max_unseen": 5}, "at most 1"),
         ({"max_unsen": 0}, "Did you mean 'max_unseen'"),
     ],
@@ -300,4 +301,22 @@ def test_a_bad_row_late_in_the_input_leaves_the_older_result(folder):
     (folder / "in.csv").write_text("outlook,humidity,windy\n" + "rain,high,true\n" * 10**5 + "x\n")
     before = contents(folder)
     assert command(folder, "--overwrite", input="in.csv") == 2
+    assert contents(folder) == before
+
+
+def test_a_partition_is_escaped_on_a_file_uri_too(folder):
+    run(folder, output=(folder / "my out").as_uri(), partition="k=a/b")
+    assert [p.name for p in (folder / "my out").iterdir()] == ["k=a%2Fb"]
+
+
+@pytest.mark.parametrize(
+    "log", ["_delta_log/0.json", ".hoodie/hoodie.properties", "metadata/v1.metadata.json"]
+)
+@pytest.mark.parametrize("given", [{"partition": "day=1"}, {"output": "out/more"}, {}])
+def test_the_folder_of_a_table_with_a_log_is_refused(folder, log, given):
+    (folder / "out" / log).parent.mkdir(parents=True)
+    (folder / "out" / log).write_text("{}")
+    before = contents(folder)
+    with pytest.raises(UserError, match="Write to that table with output_table"):
+        run(folder, overwrite=True, **given)
     assert contents(folder) == before

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from id3spark.core.columns.column import MISSING, Column
 from id3spark.core.kernels.scoring import count_codes
 from id3spark.core.scoring.predicting import Prediction, Predictor
 
+CHANCE = 1e-3  # what is less likely than this, on rows like training's, is no accident
 _COMMON_VALUES = 20  # of a categorical column get a bin each; the rarer ones share a bin
 _LEAST_SHARE = 1e-4  # stands in for the share of an empty bin, whose logarithm is not finite
 
@@ -26,6 +28,7 @@ class RunCounts:
     total: float = 0.0  # this and the next two describe predicted numbers
     least: float = math.inf
     most: float = -math.inf
+    rows_blank: int = 0  # rows of a text file with only empty cells, which are not scored
 
     def __add__(self, other: RunCounts) -> RunCounts:
         return RunCounts(
@@ -37,7 +40,48 @@ class RunCounts:
             self.total + other.total,
             min(self.least, other.least),
             max(self.most, other.most),
+            self.rows_blank + other.rows_blank,
         )
+
+
+@dataclass(frozen=True)
+class Shift:
+    """How one column differs from training. Rows are counted by bin: missing first, unseen last."""
+
+    column: Column
+    before: Ints
+    now: Ints
+
+    @property
+    def missing(self) -> int:
+        return int(self.now[MISSING])
+
+    @property
+    def unseen(self) -> int:
+        """In a numeric column, these are texts that spell no number or time."""
+        return int(self.now[-1])
+
+    @property
+    def known(self) -> int:
+        return int(self.now[1:-1].sum())
+
+    @property
+    def drift(self) -> float:
+        return round(stability(self.before, self.now), 6)
+
+    @property
+    def beyond_chance(self) -> bool:
+        """Whether a G-test tells the two apart. A few rows have a large drift by chance alone."""
+        table = np.array([self.before, self.now], float)
+        table = table[:, table.any(axis=0)]
+        if (freedom := table.shape[1] - 1) < 1 or not table.any(axis=1).all():
+            return False
+        expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+        filled = table > 0
+        statistic = 2 * (table[filled] * np.log(table[filled] / expected[filled])).sum()
+        spread = 2 / (9 * freedom)  # Wilson and Hilferty's approximation of chi-square
+        score = (np.cbrt(statistic / freedom) - 1 + spread) / math.sqrt(spread)
+        return bool(NormalDist().cdf(-score) < CHANCE)
 
 
 class RunCounter:
@@ -61,32 +105,35 @@ class RunCounter:
     def count(self, codes: Ints, prediction: Prediction) -> RunCounts:
         bins = np.zeros(self._first_bins[-1], np.int64)
         unseen = count_codes(codes, self._sizes, self._starts, self._bins, bins)
+        rows = len(codes), unseen
         stops = np.rint(prediction.stops * len(self._model.trees)).astype(np.int64)
         if not self._model.regression:
             classes = np.bincount(prediction.winners, minlength=len(self._model.label.values))
-            return RunCounts(len(codes), unseen, bins, stops, classes)
+            return RunCounts(*rows, bins, stops, classes)
         numbers = prediction.outputs[:, 0]
         spread = numbers.sum(), numbers.min(initial=math.inf), numbers.max(initial=-math.inf)
-        return RunCounts(
-            len(codes), unseen, bins, stops, np.zeros(0, np.int64), *map(float, spread)
-        )
+        return RunCounts(*rows, bins, stops, np.zeros(0, np.int64), *map(float, spread))
+
+    def shifts(self, run_counts: RunCounts) -> list[Shift]:
+        """Each used column's rows by bin, beside training's."""
+        now = np.split(run_counts.bins, self._first_bins[1:-1])
+        return list(map(Shift, self._columns, self._trained, now, strict=False))
 
     def report(self, run_counts: RunCounts) -> dict[str, Any]:
         """Plain JSON data."""
-        columns = {}
-        for place, column in enumerate(self._columns):
-            bins = run_counts.bins[self._first_bins[place] : self._first_bins[place + 1]]
-            columns[column.name] = {
-                "missing": int(bins[MISSING]),
-                "unseen": int(bins[-1]),
-                "stopped": self._per_tree(run_counts.stops[place]),
-                "drift": round(stability(self._trained[place], bins), 6)
-                if run_counts.rows
-                else None,
+        columns = {
+            shift.column.name: {
+                "missing": shift.missing,
+                "unseen": shift.unseen,
+                "stopped": self._per_tree(stops),
+                "drift": shift.drift if run_counts.rows else None,
             }
+            for shift, stops in zip(self.shifts(run_counts), run_counts.stops, strict=True)
+        }
         return {
             "rows_unseen": run_counts.rows_unseen,
             "rows_stopped": self._per_tree(run_counts.stops.sum()),
+            "rows_blank": run_counts.rows_blank,
             "predictions": self._mix(run_counts),
             "drift_measure": "population stability index",
             "columns": columns,

@@ -7,7 +7,7 @@ metric only for the attempt whose files it commits, so a retried task counts onc
 import json
 import pickle
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -83,6 +83,21 @@ def _observed(frame: DataFrame, observation: Observation, rows: Column, *more: C
 def _write_parquet(
     frame: DataFrame, aliases: dict[str, str], output: OutputRows, uri: str
 ) -> dict[str, Any]:
+    return _save_rows(frame, aliases, output, lambda rows: rows.write.parquet(uri))
+
+
+def write_rows(frame: DataFrame, output: OutputRows, save: Callable[[DataFrame], None]) -> Written:
+    """Score a DataFrame, and hand the rows to `save`, which must compute them once."""
+    aliases = {name: f"_id3spark_{place}" for place, name in enumerate(frame.columns)}
+    with named_job(frame.sparkSession, "score"):
+        seen = _save_rows(frame.toDF(*aliases.values()), aliases, output, save)
+    all_counts = map(pickle.loads, seen["all_counts"])
+    return Written(seen["rows"], sum(all_counts, output.scorer.counter.empty()))
+
+
+def _save_rows(
+    frame: DataFrame, aliases: dict[str, str], output: OutputRows, save: Callable[[DataFrame], None]
+) -> dict[str, Any]:
     scored = scored_frame(
         frame, output.scorer, [aliases[name] for name in output.used], counted=True
     )
@@ -93,7 +108,7 @@ def _write_parquet(
         strays.append(F.max(stray).alias(aliases[name]))
     names = [*(aliases[name] for name in output.kept.names), *output.scorer.schema.names]
     rows = _observed(scored, observation := Observation(), F.count("*"), *strays)
-    rows.select(*map(column, names)).toDF(*output.schema.names).write.parquet(uri)
+    save(rows.select(*map(column, names)).toDF(*output.schema.names))
     seen = observation.get
     for name in output.constants:
         if found := seen[aliases[name]]:

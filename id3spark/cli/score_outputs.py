@@ -1,0 +1,118 @@
+"""Where `id3spark score` publishes: a folder or a catalog table, and a copy of the report."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple, cast
+
+from id3spark.cli.engine import Runtime
+from id3spark.cli.score_settings import Scoring
+from id3spark.core.table import Table
+from id3spark.errors import UserError
+from id3spark.io.files import local_path
+from id3spark.io.scores.partitions import partition_folders, refuse_mixture
+from id3spark.io.scores.parts import Written, write_parts
+from id3spark.io.scores.rows import OutputRows
+from id3spark.io.source import Source
+from id3spark.io.storage.filesystems import RenamingStorage, errors_named
+from id3spark.io.storage.publishing import Destination
+from id3spark.io.storage.switching import SUCCESS
+from id3spark.io.table_formats import find_table
+from id3spark.wording import named
+lazy from id3spark.spark.engine.table import FrameTable
+lazy from id3spark.spark.scoring.writing import write_frame, write_rows
+lazy from id3spark.spark.session.broadcast import Broadcast
+lazy from id3spark.spark.storage.tables import TableDestination
+
+_REPORT_START = b'{\n  "id3spark_report": '
+
+
+class Staged(NamedTuple):
+    """Scores that are written but not published. A folder's get `files` beside them."""
+
+    written: Written
+    files: dict[str, bytes]
+
+
+class FolderOutput:
+    """`--output`, checked on construction."""
+
+    def __init__(
+        self, runtime: Runtime, scoring: Scoring, partition: dict[str, str], table: Table
+    ) -> None:
+        self._runtime, self._table = runtime, table
+        self._destination = destination = Destination(
+            scoring.output, "scores", scoring.overwrite, runtime.spark, partition_folders(partition)
+        )
+        self.name = destination.name
+        if logged := find_table([destination.path], destination.storage.names):
+            raise UserError(
+                f"{self.name} lies in {logged}, which shows only the files in its log. Write to "
+                f"that table with {named('output_table')}, or name another {named('output')}."
+            )
+        destination.check(_protected(scoring, table))
+        refuse_mixture(destination.storage, destination.path, partition)
+        if partition:
+            destination.repair_neighbours()
+
+    @contextmanager
+    def stage(self, rows: OutputRows) -> Iterator[Staged]:
+        with self._destination.stage() as folder:
+            yield (staged := Staged(self._write(rows, folder), {}))
+            with errors_named(self.name):
+                for name, data in {**staged.files, SUCCESS: b""}.items():
+                    self._destination.storage.write(f"{folder}/{name}", data)
+
+    def _write(self, rows: OutputRows, folder: str) -> Written:
+        spark, destination = self._runtime.spark, self._destination
+        if spark is None:
+            return write_parts(self._table, rows, folder, lambda: rows)
+        table = cast("FrameTable", self._table)
+        if table.pieces and destination.local:  # tasks that read the driver's disk can write it
+            return write_parts(table, rows, folder, Broadcast.of(rows, spark).open)
+        return write_frame(table.frame, rows, cast(RenamingStorage, destination.storage), folder)
+
+
+class TableOutput:
+    """`--output-table`, checked on construction."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        scoring: Scoring,
+        partition: dict[str, str],
+        table: Table,
+        source: Source,
+    ) -> None:
+        if runtime.spark is None:
+            raise UserError(f"{named('output_table')} needs {named('engine', 'spark')}.")
+        self._frame = cast("FrameTable", table).frame
+        self._destination = TableDestination(
+            runtime.spark, str(scoring.output_table), partition, scoring.overwrite
+        )
+        self.name = self._destination.name
+        self._destination.check(self._frame, source.table)
+
+    @contextmanager
+    def stage(self, rows: OutputRows) -> Iterator[Staged]:
+        with self._destination.stage() as save:
+            yield Staged(write_rows(self._frame, rows, save), {})
+
+
+def report_destination(runtime: Runtime, scoring: Scoring, table: Table) -> Destination | None:
+    """Where `--report` goes. An earlier report there is replaced without `--overwrite`."""
+    if (path := scoring.report) is None:
+        return None
+    copy = Destination(path, "a report", scoring.overwrite, runtime.spark)
+    if not isinstance(copy.storage, RenamingStorage) and local_path(path) is not None:
+        copy = Destination(path, "a report", scoring.overwrite)  # on the Connect client's disk
+    copy.keep_apart({"the output": [scoring.output] if scoring.output else []})
+    copy.overwrite = True
+    copy.check(_protected(scoring, table))  # which also repairs a dead run's report
+    earlier = copy.storage.read(copy.path)
+    copy.overwrite = scoring.overwrite or (earlier or b"").startswith(_REPORT_START)
+    copy.check()
+    return copy
+
+
+def _protected(scoring: Scoring, table: Table) -> Mapping[str, Sequence[str]]:
+    return {"the input": table.files, "the model": (scoring.model,)}
