@@ -9,17 +9,22 @@ from typing import Any
 
 from id3spark.cli.command import Command, Given
 from id3spark.cli.engine import Engine, Runtime
+from id3spark.cli.evaluate import Labels
 from id3spark.errors import UserError
 from id3spark.io.source import Source
 from id3spark.options import Options, option
-lazy from id3spark.core.inspection.evaluate import Evaluator
 lazy from id3spark.core.table import Table
 lazy from id3spark.core.trees.model import Model
+lazy from id3spark.export.render import whole
 lazy from id3spark.exporting import export
 lazy from id3spark.io.files import local_path
 lazy from id3spark.io.storage.publishing import Destination
 
-_FORMATS = ("text", "rules", "json", "dict", "dot", "svg", "png", "html", "sql", "pmml")
+_FORMATS = (
+    *("text", "rules", "leaves", "csv", "json", "dict"),
+    *("dot", "svg", "png", "html", "sql", "pmml"),
+)
+_WITH_TABLE = ("leaves", "csv", "html")
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,10 @@ class Showing(Options):
 
     model: str = option(None, "text", "The model to show.")
     format: str | None = option(
-        None, "text", "Default: what --output ends in, else text.", choices=_FORMATS
+        None,
+        "text",
+        "Default: what --output ends in, else text. csv is the table of leaves.",
+        choices=_FORMATS,
     )
     output: str | None = option(None, "text", "A file to write. Default: standard output.")
     overwrite: bool = option(False, "bool", "Replace that file if it exists.")
@@ -40,7 +48,9 @@ class Showing(Options):
     display_names: Mapping[str, Any] | None = option(
         None, "names", "Words for coded values, such as loan:1=granted. Default: the model's."
     )
-    label: str | None = option(None, "text", "The true labels in --input. Default: the model's.")
+    probability: str | None = option(
+        None, "class", "Of sql: give this class's probability, not the prediction."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -50,18 +60,24 @@ class Showing(Options):
     @property
     def chosen_format(self) -> str:
         suffix = PurePath(self.output or "").suffix.lower()[1:]
+        if (self.format, suffix) == ("leaves", "csv"):
+            return "csv"
         return self.format or (suffix if suffix in _FORMATS else "text")
 
 
 def _run(given: Given) -> None:
-    asked, source = given[Showing], given[Source]
+    asked, labels, source = given[Showing], given[Labels], given[Source]
     has_table = bool(source.input or source.table or source.input_format)
-    if has_table and asked.chosen_format != "html":
-        raise UserError("A table gives the report its confusion matrix: add --format html.")
+    if has_table and asked.chosen_format not in _WITH_TABLE:
+        raise UserError(
+            "A table is for the report or the leaves: add --format html or --format leaves."
+        )
     if asked.chosen_format == "png" and asked.output is None and sys.stdout.isatty():
         raise UserError("A terminal cannot show --format png: add --output FILE.")
     with Runtime(given[Engine]) as runtime:
         model, destination = runtime.load_nearby(asked.model), None
+        if asked.chosen_format != "json":  # which is the saved model itself
+            model = _as_asked(model, asked, labels)
         table = runtime.open(source) if has_table else None
         if asked.output is not None:
             spark = runtime.spark if local_path(asked.output) is None else None
@@ -69,8 +85,9 @@ def _run(given: Given) -> None:
             destination.check(
                 {"the model": [asked.model], "the input": table.files if table else ()}
             )
-        evaluation = _evaluation(runtime, model, table, asked) if table else None
-        content = _content(model, asked, evaluation)
+        evaluation = _evaluation(runtime, model, table, asked, labels) if table else None
+        parts = (asked.chosen_format, asked.tree, asked.max_depth, asked.dialect or "spark")
+        content = export(model, *parts, evaluation, probability=asked.probability)
         if destination is not None:
             destination.write(content if isinstance(content, bytes) else content.encode())
         elif isinstance(content, bytes):
@@ -79,18 +96,23 @@ def _run(given: Given) -> None:
             sys.stdout.write(content)
 
 
-def _evaluation(runtime: Runtime, model: Model, table: Table, asked: Showing) -> dict[str, Any]:
-    evaluator = Evaluator.of(model, table, table.header, asked.label)
+def _as_asked(model: Model, asked: Showing, labels: Labels) -> Model:
+    if asked.display_names is not None:
+        settings = replace(model.settings, display_names=dict(asked.display_names))
+        model = replace(model, settings=settings)
+    return model.deciding(labels.positive)
+
+
+def _evaluation(
+    runtime: Runtime, model: Model, table: Table, asked: Showing, labels: Labels
+) -> dict[str, Any] | None:
+    """The scores on the table: the whole model's for the report, else those of the shown tree."""
+    if asked.chosen_format != "html":
+        model = whole(model, asked.chosen_format, asked.tree, None)
+        if len(model.trees) > 1:
+            return None  # `export` asks for --tree
+    evaluator = labels.evaluator(model, table, by_node=True)
     return evaluator.report(table, runtime.send(evaluator))
 
 
-def _content(model: Model, asked: Showing, evaluation: dict[str, Any] | None) -> str | bytes:
-    if asked.display_names is not None and asked.chosen_format != "json":
-        model = replace(
-            model, settings=replace(model.settings, display_names=dict(asked.display_names))
-        )
-    dialect = asked.dialect or "spark"
-    return export(model, asked.chosen_format, asked.tree, asked.max_depth, dialect, evaluation)
-
-
-COMMAND = Command(_run, (Showing, Source, Engine), required=("model",))
+COMMAND = Command(_run, (Showing, Labels, Source, Engine), required=("model",))

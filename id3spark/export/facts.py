@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from id3spark.core.trees.model import Model
-from id3spark.export.conditions import value_text
+from id3spark.export.conditions import number_text, value_text
 from id3spark.export.view import View, amount, counted
 
 _LISTED = 10
@@ -85,14 +85,9 @@ def score_text(report: Mapping[str, Any], keys: Sequence[str] = ("accuracy", "rm
 def decision_lines(model: Model) -> Iterator[str]:
     """The positive class, threshold, costs, directions and class weights, where they are set."""
     settings, decision, root = model.settings, model.decision, View(model, 0, 0)
-    classes, moving = root.classes, "the prediction"
-    if decision.positive is not None:
-        positive = classes[decision.positive]
-        moving = f"the probability of {positive}"
-        if decision.threshold is not None:
-            yield f"Positive class: {positive}, from a probability of {decision.threshold:g} up"
-        elif settings.positive is not None:
-            yield f"Positive class: {positive}"
+    classes = root.classes
+    if settings.positive is not None or decision.threshold is not None:
+        yield positive_line(model)
     if (costs := decision.costs) is not None:
         listed = np.argwhere(costs != (1 - np.eye(len(costs))) * (len(costs) > 2)).tolist()
         mistakes = [f"{classes[a]} predicted as {classes[p]} {costs[a, p]:g}" for a, p in listed]
@@ -100,6 +95,8 @@ def decision_lines(model: Model) -> Iterator[str]:
         yield f"Costs: {some([*mistakes, *others]) or 'none'}"
     if settings.monotone:
         ways = [f"{way} with {value_text(name)}" for name, way in settings.monotone.items()]
+        positive = decision.positive
+        moving = "the prediction" if positive is None else f"the probability of {classes[positive]}"
         yield f"Monotone: {moving} goes only {some(ways)}"
     if settings.class_weights or settings.class_priors:
         pairs = zip(
@@ -107,6 +104,13 @@ def decision_lines(model: Model) -> Iterator[str]:
         )
         weights = [f"{name} {weighted / true:.4g}" for name, weighted, true in pairs if true]
         yield f"Class weights: {some(weights)}; rows and rates are shown without them"
+
+
+def positive_line(model: Model) -> str:
+    """The positive class of a model that has one, with its threshold."""
+    positive, threshold = model.decision.positive or 0, model.decision.threshold
+    since = "" if threshold is None else f", from a probability of {number_text(threshold)} up"
+    return f"Positive class: {View(model).classes[positive]}{since}"
 
 
 def some(items: Sequence[str]) -> str:

@@ -144,11 +144,11 @@ class View:
     ) -> str:
         parts = [f"{self.classes[c]}: {amount(n)}" for c, n in zip(ranks, counts, strict=True) if n]
         others = f", others: {amount(rest)}" if rest else ""
-        rate = f"; {percent(events / rows)} {self._event}" if self._event else ""
+        rate = f"; {percent(events / rows)} {self.event_class}" if self.event_class else ""
         return f"{counted(rows, 'row')}; {', '.join(parts)}{others}{rate}"
 
     @cached_property
-    def _event(self) -> str:
+    def event_class(self) -> str:
         """The positive class, if the settings single it out."""
         settings, decision = self.model.settings, self.model.decision
         singled = settings.positive or settings.monotone or not decision.plain

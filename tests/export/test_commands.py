@@ -64,7 +64,7 @@ def test_the_readme_on_a_real_table(run, reference_data):
 
 
 def test_show_offers_every_format():
-    assert set(Showing.declared()["format"].choices) == {*FORMATS, "json"}
+    assert set(Showing.declared()["format"].choices) == {*FORMATS, "json", "csv"}
 
 
 def test_show_writes_the_format_of_the_files_name_and_spares_what_is_there(run):

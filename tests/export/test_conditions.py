@@ -137,7 +137,9 @@ def test_hidden_nodes_of_many_classes_cost_no_copy(format):
     counts = np.pad(model.trees[0].counts, [(0, 0), (0, classes - 2)])
     tree = replace(model.trees[0], tallies=Tallies.of(counts))
     label = replace(model.label, values=tuple(f"c{code:03}" for code in range(classes)))
-    settings = replace(model.settings, smoothing=2, class_weights={"c001": 2}, costs={"c002": 3})
+    settings = replace(
+        model.settings, smoothing=2, class_weights={"c001": 2}, positive="c001", threshold=0.2
+    )
     model = replace(model, label=label, trees=(tree,), settings=settings)
     tracemalloc.start()
     render(model, format, max_depth=3)
