@@ -6,6 +6,7 @@ from typing import Any
 from id3spark.core.trees.model import Model
 from id3spark.errors import UserError, suggestion
 from id3spark.export import pictures, text
+from id3spark.export.leaf_table import leaf_text
 from id3spark.export.pmml import pmml
 from id3spark.export.report import report
 from id3spark.export.view import View
@@ -18,7 +19,7 @@ _OF_ONE_TREE = {
     "dict": text.dictionary,
     "dot": pictures.dot,
 }
-FORMATS = (*_OF_ONE_TREE, "svg", "png", "html", "sql", "pmml")
+FORMATS = (*_OF_ONE_TREE, "leaves", "svg", "png", "html", "sql", "pmml")
 
 
 def render(
@@ -35,7 +36,7 @@ def render(
 
     `tree` picks one tree of a forest, counting from 0. `dialect` is for sql, and so is
     `probability`: a class whose probability to give in place of the prediction. `evaluation`, as
-    `evaluate` reports it, is for html.
+    `evaluate` reports it, is for html and leaves.
     """
     if probability is not None and format != "sql":
         raise UserError(f"{named('probability')} belongs to {named('format', 'sql')}.")
@@ -49,21 +50,32 @@ def render(
         if format == "pmml":
             return pmml(model)
         return sql(model, dialect, probability)
-    if max_depth is not None and max_depth < 0:
-        raise UserError(f"{named('max_depth')} must be at least 0, not {max_depth}.")
-    views = [View(model, number, max_depth) for number in _numbers(model, tree)]
     if format == "html":
-        return report(views, evaluation)
-    if len(views) > 1:
-        if format == "text":
-            return text.summary(model)
+        return report(_views(model, tree, max_depth), evaluation)
+    if format == "text" and len(_views(model, tree, max_depth)) > 1:
+        return text.summary(model)
+    view = one_view(model, format, tree, max_depth)
+    if format == "leaves":
+        return leaf_text(view, evaluation)
+    if format in _OF_ONE_TREE:
+        return _OF_ONE_TREE[format](view)
+    picture = pictures.draw(view, format)
+    return picture if format == "png" else picture.decode()
+
+
+def one_view(model: Model, format: str, tree: int | None, max_depth: int | None) -> View:
+    """The tree to show, for a format that holds only one."""
+    if len(views := _views(model, tree, max_depth)) > 1:
         raise UserError(
             f"{named('format', format)} shows one tree of a forest: add {named('tree')}."
         )
-    if format in _OF_ONE_TREE:
-        return _OF_ONE_TREE[format](views[0])
-    picture = pictures.draw(views[0], format)
-    return picture if format == "png" else picture.decode()
+    return views[0]
+
+
+def _views(model: Model, tree: int | None, max_depth: int | None) -> list[View]:
+    if max_depth is not None and max_depth < 0:
+        raise UserError(f"{named('max_depth')} must be at least 0, not {max_depth}.")
+    return [View(model, number, max_depth) for number in _numbers(model, tree)]
 
 
 def whole(model: Model, format: str, tree: int | None, max_depth: int | None) -> Model:
