@@ -96,7 +96,7 @@ def test_a_mistake_on_spark_is_one_line(cli, flags, message):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         done = run(f"{TRAIN} --quiet {flags.format(port=silent.getsockname()[1])}")
-    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert (done.returncode, done.stderr.count("\n")) == (75 if "remote" in flags else 2, 1)
     assert message in done.stderr
     assert "secret" not in done.stderr
 

@@ -21,14 +21,16 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from id3spark import ID3Classifier, UserError, __version__, sklearn
+from id3spark.cli.score import score
 from id3spark.spark.engine.dataset import SparkDataset
 
 
 def start(place, **conf):
     builder = SparkSession.builder
-    builder = builder.remote("local[2]") if place == "connect" else builder.master(place)
+    if place.startswith("sc:"):
+        return builder.remote(place).getOrCreate()
     conf = {"spark.ui.enabled": "false", "spark.sql.shuffle.partitions": "2"} | conf
-    return builder.config(map=conf).getOrCreate()
+    return builder.master(place).config(map=conf).getOrCreate()
 
 
 def rows_and_tree(spark, count=3000):
@@ -102,9 +104,9 @@ def fail_task():
     raise OSError(f"attempt {TaskContext.get().attemptNumber()} fails")
 
 
-def faults():
+def faults(master):
     """On two executors that have the package installed."""
-    spark = start("local-cluster[2,1,1024]", **{"spark.ui.enabled": "true", "spark.ui.port": "0"})
+    spark = start(master, **{"spark.ui.enabled": "true", "spark.ui.port": "0"})
     frame, rules = rows_and_tree(spark)
     with during("level 2", kill_executor), during("level 3", fail_task):
         fit_and_score(frame, rules, levelByLevel=True)
@@ -132,6 +134,39 @@ def faults():
     assert Path("press_ctrl_c").exists()
     assert spark.sparkContext._jsc.getPersistentRDDs().isEmpty()
     spark.stop()
+
+
+def worker_lost(master):
+    """A worker dies with its executor, in a scoring task that has already handed on rows."""
+    spark, mark = start(master), os.path.abspath("lost")
+    frame, _ = rows_and_tree(spark)
+    model = ID3Classifier(exclude=["expected"]).fit(frame)
+    model.write().save("model")
+
+    def lose_worker_once(batches):
+        yield from batches
+        try:
+            os.mkdir(mark)
+        except FileExistsError:
+            return
+        parents = psutil.Process().parents()
+        worker = next(p for p in parents if "deploy.worker.Worker" in " ".join(p.cmdline()))
+        os.killpg(worker.pid, signal.SIGKILL)
+        os._exit(1)
+
+    frame.mapInArrow(lose_worker_once, frame.schema).createTempView("today")
+    report = score(model="model", table="today", output="out")
+    assert os.path.exists(mark)
+    scored = pd.read_parquet("out")
+    assert report["rows_in"] == report["rows_out"] == len(scored) == 3000
+    assert report["predictions"] == scored["expected"].astype(str).value_counts().to_dict()
+    assert (scored["prediction"] == scored["expected"]).all()
+    spark.stop()
+
+
+def table_rows(place, name, file):
+    """Save a catalog table where the test can read it."""
+    start(place).table(name).toPandas().to_parquet(file)
 
 
 def pipeline(path, rows):

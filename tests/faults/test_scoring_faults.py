@@ -17,6 +17,7 @@ import pytest
 from id3spark.cli.score import score
 from id3spark.io.models import save_model
 from tests.core.scoring.samples import fit, mixed
+from tests.deployment import processes
 
 pytestmark = pytest.mark.slow
 ROWS = 1_000_000
@@ -124,3 +125,14 @@ def test_retried_tasks_add_neither_rows_nor_counts(given, tmp_path):
     environment = os.environ | {"PYSPARK_PYTHON": sys.executable}
     done = subprocess.run(command, cwd=CHECKOUT, env=environment, capture_output=True, timeout=300)
     assert done.returncode == 0, done.stderr.decode()[-4000:]
+
+
+def test_a_table_outlives_the_command_and_a_rerun_replaces_it(given, tmp_path):
+    """With no metastore configured, Spark keeps one in the working directory."""
+    command = [sys.executable, "-m", "id3spark", "score", "--input", given / "small.parquet"]
+    command += ["--output-table", "scores", "--overwrite"]
+    for name in "ab":
+        processes.run(*command, "--model", given / name, cwd=tmp_path)
+        scored = pq.read_table(tmp_path / "spark-warehouse/scores")
+        assert scored["prediction"].to_pylist() == [name] * 1000
+    assert os.listdir(tmp_path / "spark-warehouse") == ["scores"]

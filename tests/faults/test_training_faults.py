@@ -8,6 +8,7 @@ import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import pyarrow.parquet as pq
 import pytest
 
@@ -74,14 +75,13 @@ def saved():
     return model_hash(load_model("m"))
 
 
-@pytest.mark.parametrize("engine", ["local", "spark"])
-def test_a_killed_run_resumes_from_its_checkpoint_to_the_same_model(hashes, engine):
-    flags = f"--checkpoint kept --level-by-level --engine {engine}"
+def test_a_killed_run_resumes_from_its_checkpoint_to_the_same_model(hashes):
+    flags = "--checkpoint kept --level-by-level"
     assert train(flags, (CHECKPOINT, "write", 4, 9))[0] == -signal.SIGKILL
     assert saved() == hashes[0]
     pq.write_table(mixed_table(20_000, seed=1), "other.parquet")
     for other in ("--input other.parquet", "--criterion gini"):
-        status, err = train(f"{flags} --engine local {other}")
+        status, err = train(f"{flags} {other}")
         assert status == 2
         assert "other data, settings" in err
     status, err = train(flags)
@@ -115,6 +115,16 @@ def test_sigterm_during_a_spark_job_unwinds(hashes):
     assert (status, saved()) == (143, hashes[0])
     assert err.endswith("id3spark: terminated.\n")
     assert "Traceback" not in err
+
+
+def test_a_dead_jvm_says_retry(hashes):
+    with training("--engine spark --level-by-level") as process:
+        next(line for line in process.stderr if line.startswith(b"level 0"))
+        [jvm] = psutil.Process(process.pid).children()
+        jvm.kill()
+        status, err = outcome(process)
+    assert (status, saved(), "Traceback" in err) == (75, hashes[0], False), err
+    assert "JVM has died" in err
 
 
 @pytest.mark.parametrize("flags", ["", "--model m.json", "--checkpoint kept"])

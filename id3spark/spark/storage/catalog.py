@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from copy import replace
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -77,6 +78,14 @@ class Slice:
     def keys(self) -> list[str]:
         """The columns that the table is partitioned by."""
         return [own.name for own in self.spark.catalog.listColumns(self.name) if own.isPartition]
+
+    def partitions(self) -> list[dict[str, str]]:
+        """Those of a table of files. One that is not partitioned has the one empty partition."""
+        if not self.keys():
+            return [{}]
+        listed = self.spark.sql(f"SHOW PARTITIONS {self.name}").collect()
+        pairs = ([folder.split("=", 1) for folder in path.split("/")] for (path,) in listed)
+        return [{unquote(key): unquote(value) for key, value in own} for own in pairs]
 
     def provider(self) -> str | None:
         return self._detail("Provider", whole=True)

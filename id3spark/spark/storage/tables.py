@@ -21,6 +21,7 @@ from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
+from pyspark.sql.catalog import Table
 
 from id3spark.errors import TransientError, UserError
 from id3spark.io.storage.runs import Run, new_run
@@ -38,7 +39,7 @@ class TableDestination:
     ) -> None:
         self.name = f"{name} ({_listed(partition)})" if partition else name
         self._target, self._overwrite = Slice.of(spark, name, partition), overwrite
-        self._prefix = f"id3spark_{_digest(self._target.table.lower())}_"
+        self._prefix = f"id3spark_{zlib.crc32(self._target.table.lower().encode()):08x}_"
 
     def check(self, source: DataFrame, source_name: str | None) -> None:
         """Refuse what would fail or do harm."""
@@ -63,12 +64,11 @@ class TableDestination:
         return self._target.sibling(f"{self._prefix}{run.name('_')}_rows")
 
     def _home(self, run: Run) -> Slice:
-        place = _digest(_listed(self._target.partition))
-        return self._target.sibling(f"{self._prefix}{run.name('_')}_home{place}")
+        return self._target.sibling(f"{self._prefix}{run.name('_')}_home")
 
     def _run_in(self, text: str | None) -> Run | None:
         """The run whose helper table a name or a location belongs to."""
-        found = re.search(rf"{self._prefix}(\w+)_(rows|home\w+)\b", text or "")
+        found = re.search(rf"{self._prefix}(\w+)_(rows|home)\b", text or "")
         return found and Run.named(found[1])
 
     def _check_apart(self, source: DataFrame, source_name: str | None) -> None:
@@ -76,8 +76,9 @@ class TableDestination:
         own = catalog.getTable(self._target.name)
         if own.isTemporary or own.tableType == "VIEW":
             raise UserError(f"{self.name} is a view. Name a table.")
-        same = source_name and catalog.tableExists(source_name)
-        same = same and catalog.getTable(str(source_name))[:3] == own[:3]
+        same = False
+        if source_name and catalog.tableExists(source_name):
+            same = _full_name(catalog.getTable(source_name)) == _full_name(own)
         read = set(source.inputFiles())
         if same or (read and not read.isdisjoint(self._target.whole().inputFiles())):
             raise UserError(f"{self.name} is the input. Name another table.")
@@ -159,36 +160,45 @@ class TableDestination:
             target.overwrite_from(staging)  # a new partition is listed only once it is whole
         else:
             earlier = self._run_in(location)
-            self._replace_files(run, self._home(earlier).location() if earlier else location)
+            staging.add()
+            self._home(run).create_like(
+                target, self._home(earlier).location() if earlier else location
+            )
+            target.point_at(staging.location())
+            self._bring_home(run, target.partition)
 
-    def _replace_files(self, run: Run, folder: str | None) -> None:
-        target, staging, home = self._target, self._staging(run), self._home(run)
-        staging.add()
-        home.create_like(target, folder)
-        target.point_at(staging.location())
+    def _bring_home(self, run: Run, partition: Mapping[str, str]) -> None:
+        """Copy a run's rows to the folder that they belong in, and point the table back there."""
+        slices = self._target, self._staging(run), self._home(run)
+        target, staging, home = (replace(one, partition=partition) for one in slices)
         home.overwrite_from(staging)
         if self._run_in(target.location()) != run:
             return  # a later run has replaced these rows, and will point the table home
         if home.rows().count() != staging.rows().count():
             raise TransientError(f"Another run was writing {self.name} at the same time.")
-        target.point_at(folder)
+        target.point_at(home.location())
 
     def _clear(self, own: Run) -> None:
-        """Drop the helper tables of this run and of dead ones, unless a slice may point at them."""
+        """Drop the helper tables of this run and of dead ones, whose copies are finished first."""
         try:
-            helpers: dict[Run, set[str]] = {}
-            for helper in self._target.siblings(self._prefix):
-                if (run := self._run_in(helper.table)) and (run == own or run.over):
-                    helpers.setdefault(run, set()).add(helper.table.lower())
-            for run, tables in helpers.items():
-                staging, home = self._staging(run), self._home(run)
-                if not tables <= {staging.table, home.table}:
-                    continue  # it was replacing another partition
-                if home.table not in tables or self._run_in(self._target.location()) != run:
-                    home.drop()
-                    staging.drop()
-        except (PySparkException, Py4JError, ConnectionError) as error:
-            log.warning(f"could not drop the tables {self._prefix}*: {_reason(error)}")
+            runs = {self._run_in(helper.table) for helper in self._target.siblings(self._prefix)}
+            for run in (run for run in runs if run and (run == own or run.over)):
+                if (partition := self._pointing_at(run)) is not None:
+                    if run == own:
+                        continue
+                    self._bring_home(run, partition)
+                self._home(run).drop()
+                self._staging(run).drop()
+        except (PySparkException, Py4JError, ConnectionError, TransientError) as error:
+            log.warning(f"could not clear away the tables {self._prefix}*: {_reason(error)}")
+
+    def _pointing_at(self, run: Run) -> Mapping[str, str] | None:
+        """The partition whose rows the catalog finds in a run's staging table, if there is one."""
+        if self._home(run).exists() and self._target.exists():
+            for partition in self._staging(run).partitions():
+                if self._run_in(replace(self._target, partition=partition).location()) == run:
+                    return partition
+        return None
 
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:
@@ -209,12 +219,12 @@ def _holds(table: T.DataType, scores: T.DataType) -> bool:
     return isinstance(scores, T.FloatType) and isinstance(table, T.DoubleType)
 
 
+def _full_name(table: Table) -> str:
+    return ".".join([table.catalog or "", *(table.namespace or ()), table.name]).lower()
+
+
 def _listed(partition: Mapping[str, str]) -> str:
     return ", ".join(f"{key}={value}" for key, value in sorted(partition.items()))
-
-
-def _digest(text: str) -> str:
-    return f"{zlib.crc32(text.encode(errors='replace')):08x}"
 
 
 def _reason(error: Exception) -> str:

@@ -86,9 +86,10 @@ def test_a_table_of_files_stays_whole_when_a_run_dies_while_copying(
     with dying, mock.patch.object(TableDestination, "_clear"), suppress(Death):
         publish(spark, name, (0, 2), **partition)
     assert held(spark, name) == [(0, *day), (1, *day)]
-    publish(spark, name, (5, 6), **partition)
-    assert held(spark, name) == [(5, *day)]
-    assert [tuple(row) for row in spark.read.orc(f"{tmp_path}/ours").collect()] == [(5, *day)]
+    publish(spark, name, (5, 6), **dict.fromkeys(partition, "2"))  # a rerun, or the next day's
+    expected = [(0, 1), (1, 1), (5, 2)] if partition else [(5,)]
+    assert held(spark, name) == expected
+    assert sorted(map(tuple, spark.read.orc(f"{tmp_path}/ours").collect())) == expected
     assert tables(spark, space) == ["t"]
 
 
