@@ -12,6 +12,7 @@ from id3spark.wording import KEYWORDS, using
 # Setting one of a pair takes back the other.
 _RIVALS = (
     {"input", "table"},
+    {"output", "output_table"},
     {"master", "remote"},
     {"holdout", "cross_validate"},
     {"class_weights", "class_priors"},

@@ -3,6 +3,7 @@
 import codecs
 import itertools
 import logging
+import re
 from collections.abc import Iterator
 
 lazy import chardet
@@ -13,7 +14,7 @@ from id3spark.wording import named
 
 log = logging.getLogger("id3spark")
 
-_CLEAR_LEAD = 2  # how many times as sure as of the next reading chardet must be
+_CLEAR_LEAD = 1.5  # how many times as sure as of the next reading chardet must be
 _USUAL = "cp1252"  # needs no lead: its neighbours share most letters, so it seldom has one
 
 
@@ -22,9 +23,11 @@ def encoding_of(file: str, chunks: Iterator[bytes]) -> str:
     sample = next(itertools.dropwhile(lambda c: c.isascii() and b"\0" not in c, chunks), b"")
     if _is_utf8(sample):  # so most tables need no chardet on the executors
         return "utf-8"
-    guesses = chardet.detect_all(
-        sample, True, max_bytes=len(sample), compat_names=False, no_match_encoding=None
-    )
+    if b"\0" not in sample:
+        # chardet judges by language. Beside English cells or digits, it takes Russian for Western.
+        cells = dict.fromkeys(re.findall(rb"[^,]+,?", re.sub(rb"[;\t\r\n]", b",", sample)))
+        sample = b"".join(cell for cell in cells if not cell.isascii())
+    guesses = chardet.detect_all(sample, True, compat_names=False, no_match_encoding=None)
     if (best := guesses[0]["encoding"]) is None:
         raise UserError(
             f"{file} is not a text file ({guesses[0]['mime_type']}). Save it as CSV, Excel or "
@@ -45,7 +48,7 @@ def encoding_of(file: str, chunks: Iterator[bytes]) -> str:
         if confidence >= _CLEAR_LEAD * rival:
             log.info("%s is not UTF-8, and is read as %s.", file, name)
             return name
-    likely = dict.fromkeys([*(name for name, _ in ranked[:3]), best])
+    likely = dict.fromkeys([*(name for name, _ in ranked[:2]), _USUAL, best])
     raise UserError(
         f"{file} is not UTF-8, and its encoding is not clear. Save it as UTF-8, or give "
         f"{named('encoding')}: perhaps {' or '.join(likely)}."

@@ -84,14 +84,19 @@ def settle(
         return None
     if (width := headers.usual_width(rows)) > MOST_COLUMNS:
         raise UserError(f"{file} has {width:,} columns, and the limit is {MOST_COLUMNS:,}.")
+    widths = {row.first_line: len(row.cells) for row in rows}
     if source.short_rows:
-        rows = headers.widened(rows)
+        rows = headers.fitted(rows, max(widths.values()))
     if gap and source.header != "no":
         rows = headers.with_row_names(rows)
     if like is None:
         rows, header = _find_header(file, rows, source)
     else:
         rows, header = _find_header_like(file, rows, like), like.header
+    if source.short_rows and header:
+        rows = headers.fitted(rows, widths[rows[0].first_line])
+    elif source.short_rows and like:
+        rows = headers.fitted(rows, like.width)
     top = rows[0].last_line if header else rows[0].first_line - 1
     header_line = sample.lines[top - 1] if header and headers.only_names(rows) else None
     if header and len(rows) > 1 and headers.is_rule(rows[1]):
@@ -191,7 +196,8 @@ def _separator(file: str, sample: _Sample, source: Source, like: Dialect | None)
     firm = [mark for mark in best if mark != "," or re.search(r"\D,|,\D", text)]
     if top <= 0.5 or firm in ([], ["\t"]):
         padded = re.search(r"(?m)^ +\S|\S[ \t]{2,}\S", text)
-        if padded and fit(*aligned())[0] > 0.5 and fit(*aligned()) > fit(best[0]):
+        rival = fit("\t") if firm == ["\t"] else (max(top, fit(" ")[0]), 0)
+        if padded and fit(*aligned())[0] > 0.5 and fit(*aligned()) > rival:
             return aligned()
         if top <= 0.5 and fit(" ")[0] == 1:
             return " ", 0
@@ -263,4 +269,4 @@ def _name(cell: str) -> str:
 
 def _reach(cells: Sequence[str]) -> int:
     """The number of cells up to the last one that is filled."""
-    return next(i for i in range(len(cells), 0, -1) if cells[i - 1])
+    return next((i for i in range(len(cells), 0, -1) if cells[i - 1]), 0)

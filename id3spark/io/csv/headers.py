@@ -103,10 +103,9 @@ def skip_title(rows: Sequence[Row]) -> Sequence[Row]:
     return rows
 
 
-def widened(rows: Sequence[Row]) -> Sequence[Row]:
-    """The rows with empty cells in place of absent last ones."""
-    width = max(len(row.cells) for row in rows)
-    return [replace(row, cells=row.cells + [""] * (width - len(row.cells))) for row in rows]
+def fitted(rows: Sequence[Row], width: int) -> Sequence[Row]:
+    """The rows cut to a width, or filled up to it with empty cells."""
+    return [replace(row, cells=(row.cells + [""] * width)[:width]) for row in rows]
 
 
 def with_row_names(rows: Sequence[Row]) -> Sequence[Row]:

@@ -1,7 +1,7 @@
 """Weka's ARFF files, dense or sparse, as columns of text with the kinds that they declare.
 
 As in Weka, commas and spaces alike separate values. Quoted values are first swapped for short
-stand-ins, so that Arrow can split all rows at once.
+stand-ins, so that Arrow can split a block of rows at once.
 """
 
 import re
@@ -27,6 +27,8 @@ _QUOTED_OR_COMMENT = re.compile(
     r"""['"%](?<![^\s,{}].)(?:(?<=')(?:[^'\\\n]|\\.)*+'|(?<=")(?:[^"\\\n]|\\.)*+"|(?<=%).*)"""
 )
 _STAND_IN = "\0"  # then the number of a quoted value
+_BLOCK_CHARACTERS = 4 << 20
+_COLUMN_CHARACTERS = 16 << 10  # wide rows come in larger blocks, as each has a cost per column
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _NUMERIC = ("numeric", "real", "integer")
 _JAVA_FIELDS = {
@@ -73,19 +75,24 @@ class _Reader:
         self._file = file
         self._stand_ins: dict[str, str] = {}
         self._quoted: list[str] = []
-        self._lines = np.zeros(0, np.int64)  # of each row in the file
+        self._lines = np.zeros(0, np.int64)  # in the file, of each row of the block at hand
+        self._rows = 0
 
     def read(self, text: str) -> tuple[pa.Table, Spelling]:
         text = _QUOTED_OR_COMMENT.sub(self._stand_in, text)
         if not (start := re.search(r"(?im)^[ \t]*@data\b", text)):
             raise UserError(f"{self._file} is not ARFF: it has no line @data.")
         attributes = self._attributes(text[: start.start()])
-        words, index = self._cells(
-            text[start.end() :], text.count("\n", 0, start.end()), attributes
-        )
-        columns = {a.name: self._column(a, words, index[at]) for at, a in enumerate(attributes)}
+        blocks, at, above = [], start.end(), text.count("\n", 0, start.end())
+        size = max(_BLOCK_CHARACTERS, _COLUMN_CHARACTERS * len(attributes))
+        while at < len(text) or not blocks:
+            end = text.find("\n", at + size) + 1 or len(text)
+            words, index = self._cells(text[at:end], above, len(attributes))
+            columns = {a.name: self._column(a, words, index[i]) for i, a in enumerate(attributes)}
+            blocks.append(pa.table(columns))
+            at, above = end, above + text.count("\n", at, end)
         declared = {a.name: a.declared for a in attributes if a.declared}
-        return pa.table(columns), Spelling(declared=declared)
+        return pa.concat_tables(blocks), Spelling(declared=declared)
 
     def _stand_in(self, found: re.Match[str]) -> str:
         if (written := found[0]) not in self._stand_ins:
@@ -122,18 +129,17 @@ class _Reader:
         refuse_duplicates((attribute.name for attribute in attributes), self._file)
         return attributes
 
-    def _cells(
-        self, data: str, above: int, attributes: Sequence[_Attribute]
-    ) -> tuple[pa.Array, Ints]:
+    def _cells(self, data: str, above: int, width: int) -> tuple[pa.Array, Ints]:
         """The distinct words, and which of them is at [attribute, row]; -1 for none."""
         lines = pc.split_pattern(pa.array([data.replace(",", " ")], pa.large_string()), "\n")
         lines = pc.ascii_trim_whitespace(lines.flatten())
         places = np.flatnonzero(pc.binary_length(lines).to_numpy())
-        lines, self._lines, width = lines.take(places), places + above + 1, len(attributes)
-        if len(lines) * width > MOST_CELLS:
+        lines, self._lines = lines.take(places), places + above + 1
+        self._rows += len(lines)
+        if self._rows * width > MOST_CELLS:
             raise UserError(
-                f"{self._file} has {len(lines):,} rows of {width:,} attributes, and the limit is "
-                f"{MOST_CELLS:,} cells. Save it as Parquet."
+                f"{self._file} has {self._rows:,} rows or more of {width:,} attributes, and the "
+                f"limit is {MOST_CELLS:,} cells. Save it as Parquet."
             )
         sparse = pc.starts_with(lines, "{").to_numpy(False)
         if len(weighted := np.flatnonzero(matches(lines, r".\{"))):

@@ -40,9 +40,9 @@ def open_table(source: Source) -> LocalTable:
         raise UserError(f"{source.path} is not on this machine, so it needs {spark}.")
     if source.input_format in (None, "delta") and _is_delta_root(path):
         return open_delta(os.path.abspath(path), source.reader_options)
+    listing = list_files(path)
     if source.input_options:
         raise UserError(f"{named('input_options')} go to Spark's reader, so they need {spark}.")
-    listing = list_files(path)
     match source.input_format or format_of(listing.files):
         case "csv":
             return open_csv(listing, source)

@@ -15,6 +15,7 @@ from id3spark.io.csv import reader
 from id3spark.io.source import Source
 from id3spark.io.tables import opening
 from id3spark.io.tables.opening import open_table
+from tests.io.reading import rows_of
 
 NAMES = ["city", "size", "play"]
 ROWS = [
@@ -25,12 +26,6 @@ ROWS = [
 ]
 BODY = "".join(f"{f'{chr(34)}{c}{chr(34)}' if c else ''},{s},{p}\n" for c, s, p in ROWS)
 CLEAN = "city,size,play\n" + BODY
-
-
-def rows_of(table):
-    names = table.schema.names
-    batches = [batch for piece in table.pieces for batch in piece(names)]
-    return [list(row.values()) for batch in batches for row in batch.to_pylist()]
 
 
 def written(delimiter=",", **options):
@@ -100,8 +95,8 @@ def test_gbk(opened):
 
 
 def test_the_encoding_is_told_from_text_after_the_sample(opened):
-    table = opened(("word,n\n" + "plain,1\n" * 300_000 + "晴天,2\n有工作,3\n").encode("gbk"))
-    assert rows_of(table)[-1] == ["有工作", "3"]
+    table = opened(("word,n\n" + "plain,1\n" * 300_000 + "crème,2\n").encode("cp1252"))
+    assert rows_of(table)[-1] == ["crème", "2"]
 
 
 def test_cells_come_as_they_were_written(opened):

@@ -127,3 +127,14 @@ for path in sys.argv[1:]:
 assert not {"pandas", "pyspark"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", program, *map(str, tmp_path.iterdir())], check=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("t.csv", "n,k\n1,a\n2,b\n"), ("t.json", '{"n": 1}\n{"n": 2}\n')]
+)
+def test_a_text_file_that_is_cut_after_opening_is_refused(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    table = open_table(Source(str(tmp_path / name)))
+    (tmp_path / name).write_text("".join(text.splitlines(True)[:-1]))
+    with pytest.raises(UserError, match=f"{name} changed while"):
+        table.batches(["n"]).collect("read")
