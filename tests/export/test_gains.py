@@ -1,6 +1,8 @@
 """The gain calculation and the public impurity functions, against the textbook and formulas."""
 
 import math
+import subprocess
+import sys
 from collections import Counter
 
 import numpy as np
@@ -12,6 +14,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from id3spark import entropy, gain_ratio, gini, information_gain
+from id3spark.cli.gains import Node
 from id3spark.core.inspection.gains import gains
 from id3spark.core.table import LocalTable
 from id3spark.errors import UserError
@@ -156,3 +159,31 @@ def test_spark_gives_the_same_figures(spark):
     table = FrameTable(spark.createDataFrame(WEATHER).repartition(3))
     found = gains(table, Settings(), ["outlook=sunny"])
     assert gains_report(found, Words(None), ["outlook=sunny"]) == report(WEATHER, "outlook=sunny")
+
+
+def test_the_impurity_of_counts_needs_no_compiled_code():
+    code = "import sys, id3spark; id3spark.entropy(counts=[6, 2]); sys.exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("where", "rows"),
+    [
+        ('c in {"a, b", <missing>}', 3),
+        ("c not in {d}", 11),
+        ('c not in {"a, b", d, <missing>}', 8),
+        ('c="a, b"', 1),
+        ("c=<present>", 13),
+        ("c<=d", 5),
+        ("(c>=d or missing)", 14),
+        ("(c>d or unseen)", 8),
+    ],
+)
+def test_where_reads_sets_and_ordered_cuts_as_rules_print_them(where, rows):
+    columns = {"c": ["a, b", None, None, *"dddd", *"e" * 8], "y": list("pqr") * 5}
+    assert report(columns, where, ordered={"c": ["a, b", "d", "e"]})["rows"] == rows
+
+
+def test_a_set_survives_the_commas_of_the_flag():
+    conditions = ["a=1,5", "c not in {x, y=z}", "d in {p, q}", "e>2"]
+    assert Node(where=",".join(conditions)).conditions == conditions

@@ -17,6 +17,10 @@ _CURVE_POINTS, _TABLE_ROWS = 200, 10
 _ODDS_BITS, _CLASS_SHIFT = 40, 50
 _ROUND = np.r_[np.outer(10.0 ** np.arange(-11, -1), np.arange(10, 100)).ravel(), 1] * (1 - TIE)
 _MOST_DIGITS = 10
+# With more classes than this, sorting every probability would cost more than predicting it. They
+# are counted on a grid instead: 16 steps to each doubling of the odds, from 2**-40 to 2**24.
+_MOST_SORTED_CLASSES = 64
+_GRID_SHIFT, _GRID_START, _GRID_STEPS = 48, (1023 - 40) * 16, 64 * 16
 
 
 def rank(
@@ -32,6 +36,8 @@ def rank(
         own = np.bincount(groups, weights * (labels == positive), len(outputs))
         return _buckets(_BUCKETS, positive, outputs[:, positive], rows, own)
     classes = outputs.shape[1]
+    if classes > _MOST_SORTED_CLASSES:
+        return _on_grid(outputs, rows, groups, labels, weights)
     own = np.bincount(groups * classes + labels, weights, outputs.size).reshape(-1, classes)
     # With many classes most probabilities are 0. Those of a class make one entry.
     zero = outputs == 0
@@ -45,14 +51,33 @@ def rank(
     )
 
 
+def _on_grid(outputs: Floats, rows: Floats, groups: Ints, labels: Ints, weights: Floats) -> Buckets:
+    """`rank` for many classes. `rows` is each group's weight."""
+    classes = outputs.shape[1]
+    cells = _odds_bits(outputs)
+    cells >>= _GRID_SHIFT
+    cells.clip(_GRID_START, _GRID_START + _GRID_STEPS - 1, out=cells)
+    cells += np.arange(classes) * _GRID_STEPS - _GRID_START
+    total = np.bincount(cells.ravel(), np.repeat(rows, classes), classes * _GRID_STEPS)
+    own = np.bincount(cells[groups, labels], weights, len(total))
+    ranked, step = np.divmod(filled := np.flatnonzero(total), _GRID_STEPS)
+    odds = ((step + _GRID_START) << _GRID_SHIFT).view(np.float64)
+    return _buckets(_BUCKETS_OF_ALL_CLASSES, ranked, odds / (1 + odds), total[filled], own[filled])
+
+
+def _odds_bits(probabilities: Floats) -> np.ndarray:
+    """The bits of p / (1 - p) as integers, which rise with p."""
+    odds = np.maximum(1.0 - probabilities, 0, dtype=np.float64)
+    with np.errstate(divide="ignore"):
+        return np.divide(probabilities, odds, out=odds).view(np.int64)
+
+
 def _buckets(
     limit: int, classes: Ints | int, probabilities: Floats, rows: Floats, own: Floats
 ) -> Buckets:
     probabilities = probabilities.clip(0, 1).astype(np.float64) + 0.0
-    with np.errstate(divide="ignore"):
-        odds = (probabilities / (1 - probabilities)).view(np.int64)
     dropped = 63 - _ODDS_BITS  # with rounding, so that equal sums in another order tie
-    keys = (odds + (1 << dropped - 1)) >> dropped
+    keys = (_odds_bits(probabilities) + (1 << dropped - 1)) >> dropped
     keys |= np.searchsorted(_ROUND, probabilities, "right") << _ODDS_BITS
     keys |= classes << _CLASS_SHIFT
     return Buckets.of(limit, keys, probabilities, np.column_stack([(rows - own).clip(0), own]))

@@ -153,3 +153,15 @@ def test_the_constant_of_a_regression_is_the_mean_or_the_median(rows, offset):
     assert report(REGRESSION, outputs, labels, parts=5)["constant"] == pytest.approx(
         found["constant"], rel=1e-8
     )
+
+
+def test_the_mean_over_many_classes_is_close_on_a_grid():
+    random, classes = np.random.default_rng(0), 80
+    outputs = random.dirichlet(np.full(classes, 0.1), 3000)
+    labels = (outputs.cumsum(axis=1) > random.random((3000, 1))).argmax(axis=1)
+    found = report(classifier(classes), outputs, labels)
+    assert found == report(classifier(classes), outputs, labels, parts=4)
+    auc = metrics.roc_auc_score(labels, outputs, multi_class="ovr")
+    assert found["auc"] == pytest.approx(auc, abs=1e-4)
+    precision = metrics.average_precision_score(np.eye(classes)[labels], outputs)
+    assert found["average_precision"] == pytest.approx(precision, abs=0.005)
