@@ -1,5 +1,6 @@
 """What the learner needs from an engine, and the engine that runs on this process's threads."""
 
+import math
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -7,10 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 Item = tuple[int, Any]  # a key, and any object that can be pickled
 Task = Callable[[Iterator[Item]], Iterable[Item]]
+Merge = Callable[[list[Any]], Any]
 
 
 class Dataset(ABC):
@@ -45,18 +48,24 @@ class Dataset(ABC):
     def collect(self, job: str) -> list[Item]:
         """Run, under a name that the user may see, and bring the items to the driver."""
 
-    def reduce(self, merge: Callable[[list[Any]], Any], keys: int, job: str) -> dict[int, Any]:
-        """Merge each key's items in tasks, so that the driver receives one item per key."""
+    def reduce(
+        self, merge: Merge, keys: int, job: str, most_bytes: float = math.inf
+    ) -> dict[int, Any]:
+        """Merge each key's items in tasks, so that the driver receives one item per key.
 
-        def task(items: Iterator[Item]) -> Iterable[Item]:
-            pending: dict[int, list[Any]] = {}
-            for key, value in items:
-                pending.setdefault(key, []).append(value)
-                if len(pending[key]) == _MERGE_AT_ONCE:
-                    pending[key] = [merge(pending[key])]
-            return [(key, merge(values)) for key, values in pending.items()]
+        `most_bytes` bounds one partition's merged items. An engine may use it to skip the shuffle.
+        """
+        return dict(self.shuffle(keys).map(partial(merged, merge)).collect(job))
 
-        return dict(self.shuffle(keys).map(task).collect(job))
+
+def merged(merge: Merge, items: Iterable[Item]) -> list[Item]:
+    """One item for each key."""
+    pending: dict[int, list[Any]] = {}
+    for key, value in items:
+        pending.setdefault(key, []).append(value)
+        if len(pending[key]) == _MERGE_AT_ONCE:
+            pending[key] = [merge(pending[key])]
+    return [(key, merge(values)) for key, values in pending.items()]
 
 
 _MERGE_AT_ONCE = 4

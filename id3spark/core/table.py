@@ -31,6 +31,10 @@ class Table(Protocol):
         """If False, the columns are c1, c2, ... and only their positions mean anything."""
 
     @property
+    def zone(self) -> str:
+        """The zone in which its instants are compared with times that have none."""
+
+    @property
     def quick_to_reread(self) -> bool:
         """Whether a second reading costs less than keeping the first, and gives the same rows."""
 
@@ -48,6 +52,7 @@ class LocalTable:
     files: tuple[str, ...] = ()
     header: bool = True
     quick_to_reread = False
+    zone = "UTC"
 
     @staticmethod
     def of(table: pa.Table, spelling: Spelling | None = None) -> LocalTable:

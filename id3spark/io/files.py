@@ -65,6 +65,12 @@ class Listing:
     keys: tuple[str, ...] = ()
     stamps: Mapping[str, Stamp] = field(default_factory=dict)  # as of the listing
 
+    def check_unchanged(self) -> None:
+        """Refuse a local file that is no longer what was listed."""
+        for file in self.files:
+            if Stamp.of(file) != self.stamps[file]:
+                raise changed(file)
+
 
 def local_path(path: str) -> str | None:
     """The path on this machine, or None for a URI of another file system."""

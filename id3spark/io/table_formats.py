@@ -21,6 +21,11 @@ _LOGS = {
     "iceberg": ("metadata", re.compile(r".*\.metadata\.json(\.gz)?$")),
 }
 TABLE_FORMATS = tuple(_LOGS)
+# Globs below a root, for whoever cannot list a folder. A fifth of Delta's commits is enough.
+LOG_FILES = (
+    *("_delta_log/*[05].json", "_delta_log/*.checkpoint*"),
+    *(".hoodie/hoodie.properties", "metadata/*.metadata.json*"),
+)
 _TOP = re.compile(r"[A-Za-z][\w+.-]+:(//[^/]*)?(?=/|$)")  # a URI's scheme and host
 
 
@@ -50,7 +55,7 @@ def find_table(paths: Iterable[str], names: Names = os.listdir) -> LoggedTable |
     Paths are absolute, or URIs. `names` lists a folder of their file system, as `Storage.names`
     does. A folder that cannot be listed is taken to hold no log.
     """
-    for folder in dict.fromkeys(above for path in paths for above in _upwards(path)):
+    for folder in dict.fromkeys(above for path in paths for above in upwards(path)):
         for format, (log, mark) in _LOGS.items():
             try:
                 if any(map(mark.match, names(f"{folder}/{log}"))):
@@ -60,8 +65,14 @@ def find_table(paths: Iterable[str], names: Names = os.listdir) -> LoggedTable |
     return None
 
 
-def _upwards(path: str) -> Iterator[str]:
+def upwards(path: str) -> Iterator[str]:
     """The path and the folders above it, each without a slash at its end."""
-    top = found[0] if (found := _TOP.match(path)) else ""
-    parts = path.removeprefix(top).replace(os.sep, "/").rstrip("/").split("/")
+    top, rest = split_uri(path)
+    parts = rest.replace(os.sep, "/").rstrip("/").split("/")
     return (top + "/".join(parts[:count]) for count in range(len(parts), 0, -1))
+
+
+def split_uri(path: str) -> tuple[str, str]:
+    """A path's scheme and host, if it has them, and the rest."""
+    top = found[0] if (found := _TOP.match(path)) else ""
+    return top, path.removeprefix(top)

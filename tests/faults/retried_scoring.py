@@ -47,12 +47,14 @@ def main(model, folder):
     check("through", "parquet", table="flaky")
     check("through-csv", "csv", table="flaky")
 
-    def flaky(piece):
-        return lambda columns: failing_once(folder, piece(columns))
+    def flaky(names):
+        feed = opened.feed(names)
+        decode = feed.decode
+        return feed._replace(decode=lambda batches: failing_once(folder, decode(batches)))
 
     opened = opening.open_frame(spark, opening.Source(source))
-    opened = dataclasses.replace(opened, pieces=list(map(flaky, opened.pieces)))
-    with mock.patch.object(opening, "open_frame", return_value=opened):
+    with mock.patch.object(opening, "open_frame") as open_frame:
+        open_frame.return_value = dataclasses.replace(opened, feeder=flaky)
         check("direct", "parquet", input=source)
     assert len(list(Path(folder).glob("failed-*"))) == 3
     spark.stop()

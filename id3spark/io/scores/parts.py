@@ -1,17 +1,11 @@
-"""Tasks that score their rows straight into files, on either engine, and the files' last touches.
-
-Each attempt at a task writes under a name of its own, in a folder that readers ignore. Only the
-attempts that the engine accepts report their names, and the driver moves only those into place, so
-a retried or duplicated task adds neither rows nor counts.
-"""
+"""Scoring a task's rows into a file, on either engine, and the files' last touches."""
 
 import base64
 import itertools
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,18 +30,24 @@ class Written(NamedTuple):
     run_counts: RunCounts
 
 
-def write_parts(
-    table: Table, output: OutputRows, folder: str, fetch: Callable[[], OutputRows]
-) -> Written:
-    """Score a table into `folder`, which its tasks must reach. They get the output from `fetch`."""
-    attempts = Path(folder, "_attempts")
-    attempts.mkdir(parents=True)
-    accepted = table.batches(output.reads).map(partial(_task, fetch, attempts)).collect("score")
-    finish(output, LocalStorage(), folder, [file for _, (file, _) in accepted])
-    shutil.rmtree(attempts)
-    written = [written for _, (_, written) in accepted]
-    run_counts = sum((part.run_counts for part in written), output.scorer.counter.empty())
-    return Written(sum(part.rows for part in written), run_counts)
+def total(output: OutputRows, parts: Iterable[Written]) -> Written:
+    rows, run_counts = 0, output.scorer.counter.empty()
+    for part in parts:
+        rows, run_counts = rows + part.rows, run_counts + part.run_counts
+    return Written(rows, run_counts)
+
+
+def write_parts(table: Table, output: OutputRows, folder: str) -> Written:
+    """Score a table into a folder of this machine, on the local engine."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+
+    def task(items: Iterator[Item]) -> Iterable[Item]:
+        file = Path(folder, f"_{uuid.uuid4().hex}")
+        return [(0, (str(file), write_part(output, items, file)))]
+
+    parts = dict(part for _, part in table.batches(output.reads).map(task).collect("score"))
+    finish(output, LocalStorage(), folder, [file for file, part in parts.items() if part.rows])
+    return total(output, parts.values())
 
 
 def finish(output: OutputRows, storage: RenamingStorage, folder: str, parts: Sequence[str]) -> None:
@@ -82,8 +82,8 @@ def _empty(output: OutputRows) -> bytes:
     return sink.getvalue().to_pybytes()
 
 
-def _task(fetch: Callable[[], OutputRows], attempts: Path, items: Iterator[Item]) -> Iterable[Item]:
-    output, file = fetch(), attempts / uuid.uuid4().hex
+def write_part(output: OutputRows, items: Iterator[Item], file: Path) -> Written:
+    """Score one task's batches into a file. Without rows there is no file."""
     run_counts = output.scorer.counter.empty()
 
     def scored() -> Iterator[pa.RecordBatch]:
@@ -92,9 +92,9 @@ def _task(fetch: Callable[[], OutputRows], attempts: Path, items: Iterator[Item]
             run_counts += counted
             yield batch
 
-    batches = scored()
+    batches = filter(len, scored())
     if (first := next(batches, None)) is None:
-        return
+        return Written(0, run_counts)
     try:
         if output.csv:
             rows = _write_csv(file, _header(output), itertools.chain([first], batches))
@@ -102,8 +102,8 @@ def _task(fetch: Callable[[], OutputRows], attempts: Path, items: Iterator[Item]
             rows = _write_parquet(file, _compact_schema(first), itertools.chain([first], batches))
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno else error
-        raise UserError(f"Cannot write the scored rows: {reason}.") from None
-    yield 0, (str(file), Written(rows, run_counts))
+        raise UserError(f"Cannot write the scored rows: {reason}.") from error
+    return Written(rows, run_counts)
 
 
 def _write_csv(file: Path, header: bytes, batches: Iterable[pa.RecordBatch]) -> int:

@@ -1,6 +1,7 @@
 """The rows of a scoring job's output: the input's columns that it keeps, then the added ones."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import replace
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +15,7 @@ from id3spark.core.scoring.drift import RunCounts
 from id3spark.core.scoring.matching import find_columns, match_columns, refuse_clashes
 from id3spark.errors import UserError, refuse_duplicates
 from id3spark.io.scores import csvlines
+from id3spark.io.source import BLANK_ROW
 from id3spark.wording import named
 
 
@@ -27,6 +29,7 @@ class OutputRows:
     reads: Sequence[str]
     csv: bool
     constants: dict[str, str]  # input columns that the name of the output's folder stands for
+    marked: str | None = None  # the column of a text file in which a blank row shows
 
     @staticmethod
     def of(
@@ -42,8 +45,10 @@ class OutputRows:
         constants = {name: by_key[name.lower()] for name in names if name.lower() in by_key}
         listed = names if keep is None else find_columns([name for name in keep if name], names)
         kept = [name for name in dict.fromkeys(listed) if name not in constants]
-        reads = list(dict.fromkeys([*kept, *used, *constants])) or names[:1]
-        output = OutputRows(scorer, used, pa.schema(map(schema.field, kept)), reads, csv, constants)
+        marked = names[:1] if scorer.spelling else []
+        reads = list(dict.fromkeys([*kept, *used, *constants, *marked])) or names[:1]
+        fields = pa.schema(map(schema.field, kept))
+        output = OutputRows(scorer, used, fields, reads, csv, constants, *marked)
         refuse_clashes([*kept, *partition], output.schema.names[len(kept) :])
         refuse_duplicates(output.schema.names, "The output")
         if csv:
@@ -63,6 +68,10 @@ class OutputRows:
     def rows(self, batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[pa.RecordBatch, RunCounts]]:
         """Score batches of the columns in `reads`. Text may come out dictionary-encoded."""
         for batch in batches:
+            if self.marked and (blank := pc.equal(batch[self.marked], BLANK_ROW)).true_count:
+                counted = replace(self.scorer.counter.empty(), rows_blank=blank.true_count)
+                yield pa.RecordBatch.from_pylist([], self.schema), counted
+                batch = batch.filter(pc.invert(blank.fill_null(False)))
             columns = dict(zip(self.reads, batch.columns, strict=True))
             for name, value in self.constants.items():
                 texts = pc.unique(columns[name]).cast(pa.string())

@@ -1,8 +1,9 @@
-"""Reading Parquet files in pieces of equal numbers of rows."""
+"""Reading Parquet files, from a disk or from their bytes, in pieces of equal numbers of rows."""
 
 import logging
 import math
-import zlib
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -17,72 +18,87 @@ from id3spark.io.tables.pieces import (
     BATCH_ROWS,
     Chain,
     FilePiece,
-    merged_schema,
+    Footer,
     plain_type,
-    with_partitions,
+    table_schema,
 )
 
 log = logging.getLogger("id3spark")
 
 _LEAST_ROWS = 50_000
-_MOST_BYTES = 96 << 20  # of a piece, decoded
-_STAMPED_BYTES = 1 << 16
+_PIECE_BYTES, _BATCH_BYTES = 96 << 20, 32 << 20  # decoded
+_LONG_TEXT = 256  # bytes a row, past which a column's values are taken to be all different
 _SECONDS_TO_1900 = -2_208_988_800
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+# In the schema that Spark notes in its files: types that Arrow sees as mere structs or numbers.
+_SPARKS_OWN = re.compile(rb'[tT]ype":"(?:udt|variant|interval|geo)')
 
 
-@dataclass(frozen=True)
-class Footer:
-    file: str
-    schema: pa.Schema
-    metadata: pq.FileMetaData
-    stamp: int
+def read_footer(file: str, content: pa.Buffer | None = None) -> Footer:
+    """`content` is the file's bytes, or enough of their end, if it is not on this machine."""
+    try:
+        with _open(content or file) as reader:
+            schema, metadata = reader.schema_arrow, reader.metadata
+    except (pa.ArrowException, OSError) as error:
+        raise UserError(f"Cannot read {file} as Parquet: {error}") from error
+    # Spark writes instants as INT96, in UTC, but Arrow gives those no zone.
+    instants = {column.path for column in metadata.schema if column.physical_type == "INT96"}
+    schema = pa.schema(
+        f.with_type(pa.timestamp("us", "UTC")) if f.name in instants else f for f in schema
+    )
+    sizes = Counter[str]()
+    if metadata.num_row_groups:  # the first stands for all
+        group = metadata.row_group(0)
+        for name, chunk in _chunks(group, schema):
+            sizes[name] += chunk.total_compressed_size * metadata.num_rows // max(group.num_rows, 1)
+    notes = metadata.metadata or {}
+    old = _julian(notes) and _may_hold_old_dates(schema, metadata)
+    own = _SPARKS_OWN.search(notes.get(b"org.apache.spark.sql.parquet.row.metadata", b""))
+    return Footer(file, schema, metadata.num_rows, sizes, old, own is not None)
 
-    @staticmethod
-    def read(file: str) -> Footer:
-        try:
-            with _open(file) as reader:
-                schema, metadata, stamp = reader.schema_arrow, reader.metadata, _stamp(file)
-        except (pa.ArrowException, OSError) as error:
-            raise UserError(f"Cannot read {file} as Parquet: {error}") from None
-        # Spark writes instants as INT96, in UTC, but Arrow gives those no zone.
-        instants = {column.path for column in metadata.schema if column.physical_type == "INT96"}
-        fields = [
-            f.with_type(pa.timestamp("us", "UTC")) if f.name in instants else f for f in schema
-        ]
-        return Footer(file, pa.schema(fields), metadata, stamp)
 
-    @property
-    def julian(self) -> bool | None:
-        """Whether old dates are in the Julian calendar. None where the writer does not say."""
-        notes = self.metadata.metadata or {}
-        if (version := notes.get(b"org.apache.spark.version")) is None:
-            return None
-        legacy = any(key.startswith(b"org.apache.spark.legacy") for key in notes)
-        return legacy or version.startswith((b"1.", b"2.", b"3.0."))
+def _chunks(
+    group: pq.RowGroupMetaData, schema: pa.Schema
+) -> Iterator[tuple[str, pq.ColumnChunkMetaData]]:
+    """A row group's chunks, each with its column's name. A nested column has one for each leaf."""
+    names = set(schema.names)
+    for chunk in map(group.column, range(group.num_columns)):
+        path = chunk.path_in_schema
+        yield path if path in names else path.partition(".")[0], chunk
 
-    @property
-    def may_hold_old_dates(self) -> bool:
-        """Before 1900 the calendars differ. Nested and INT96 columns keep no usable statistics."""
-        places = {column.path: i for i, column in enumerate(self.metadata.schema)}
-        for field in self.schema:
-            if not any(word in str(field.type) for word in ("timestamp[", "date32[", "date64[")):
-                continue
-            if field.name not in places:
+
+def _julian(notes: dict[bytes, bytes]) -> bool:
+    """Whether the writer says that old dates are in the Julian calendar."""
+    legacy = any(key.startswith(b"org.apache.spark.legacy") for key in notes)
+    return legacy or notes.get(b"org.apache.spark.version", b"").startswith((b"1.", b"2.", b"3.0."))
+
+
+def _may_hold_old_dates(schema: pa.Schema, metadata: pq.FileMetaData) -> bool:
+    """Before 1900 the calendars differ. Nested and INT96 columns keep no usable statistics."""
+    places = {column.path: i for i, column in enumerate(metadata.schema)}
+    for field in schema:
+        if not any(word in str(field.type) for word in ("timestamp[", "date32[", "date64[")):
+            continue
+        if field.name not in places:
+            return True
+        unit = getattr(field.type, "unit", None)
+        floor = _SECONDS_TO_1900 * _PER_SECOND[unit] if unit else _SECONDS_TO_1900 // 86_400
+        for group in range(metadata.num_row_groups):
+            chunk = metadata.row_group(group).column(places[field.name])
+            stats = None if chunk.physical_type == "INT96" else chunk.statistics
+            if stats is None or not stats.has_min_max or stats.min_raw < floor:
                 return True
-            unit = getattr(field.type, "unit", None)
-            floor = _SECONDS_TO_1900 * _PER_SECOND[unit] if unit else _SECONDS_TO_1900 // 86_400
-            for group in range(self.metadata.num_row_groups):
-                chunk = self.metadata.row_group(group).column(places[field.name])
-                stats = None if chunk.physical_type == "INT96" else chunk.statistics
-                if stats is None or not stats.has_min_max or stats.min_raw < floor:
-                    return True
-        return False
+    return False
 
 
-def _open(file: str, dictionaries: Sequence[str] = ()) -> pq.ParquetFile:
+def _open(
+    source: str | pa.Buffer,
+    dictionaries: Sequence[str] = (),
+    metadata: pq.FileMetaData | None = None,
+) -> pq.ParquetFile:
     return pq.ParquetFile(
-        file,
+        source,
+        metadata=metadata,
         read_dictionary=list(dictionaries),
         coerce_int96_timestamp_unit="us",  # nanoseconds wrap around outside 1677 to 2262
         pre_buffer=False,
@@ -90,34 +106,34 @@ def _open(file: str, dictionaries: Sequence[str] = ()) -> pq.ParquetFile:
     )
 
 
-def _stamp(file: str) -> int:
-    """A checksum of the file's end, where the footer has the sizes and ranges of its columns."""
-    with pa.OSFile(file) as stream:
-        stream.seek(max(stream.size() - _STAMPED_BYTES, 0))
-        return zlib.crc32(stream.read())
-
-
 @dataclass(frozen=True)
 class ParquetPiece:
-    """The rows of a file from `start` up to `stop`, as long as it has this stamp."""
+    """The rows from `start` up to `stop` of a file, which is given by its path or its bytes."""
 
-    file: str
-    stamp: int
+    source: str | pa.Buffer
     start: int
     stop: int
 
     def __call__(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        with _open(self.file) as reader:
-            texts = [f.name for f in reader.schema_arrow if plain_type(f.type) == pa.string()]
-        with _open(self.file, texts) as reader:
-            if _stamp(self.file) != self.stamp:
-                raise UserError(f"{self.file} changed while it was being read.")
-            end = 0
-            for group in range(reader.num_row_groups):
-                at, end = end, end + reader.metadata.row_group(group).num_rows
-                if end <= self.start:
-                    continue
-                for batch in reader.iter_batches(BATCH_ROWS, [group], columns, use_threads=False):
+        with _open(self.source) as reader:
+            schema, metadata = reader.schema_arrow, reader.metadata
+        texts = {field.name for field in schema if plain_type(field.type) == pa.string()}
+        wanted, end = set(columns), 0
+        for number in range(metadata.num_row_groups):
+            group = metadata.row_group(number)
+            at, end = end, end + group.num_rows
+            if end <= max(self.start, at):
+                continue
+            if at >= self.stop:
+                return
+            widths = Counter[str]()  # bytes a row
+            for name, chunk in _chunks(group, schema):
+                if name in wanted:
+                    widths[name] += -(-chunk.total_uncompressed_size // group.num_rows)
+            short = [name for name in texts & wanted if widths[name] <= _LONG_TEXT]
+            rows = min(max(_BATCH_BYTES // max(widths.total(), 1), 1), BATCH_ROWS)
+            with _open(self.source, short, metadata) as reader:
+                for batch in reader.iter_batches(rows, [number], columns, use_threads=False):
                     skip = max(self.start - at, 0)
                     if skip < len(batch):
                         yield batch.slice(skip, self.stop - at - skip)
@@ -125,32 +141,28 @@ class ParquetPiece:
                         return
 
 
-def parquet_pieces(
-    footers: Sequence[Footer], schema: pa.Schema, keys: Sequence[str]
-) -> list[Piece]:
+def parquet_pieces(footers: Sequence[Footer], schema: pa.Schema, listing: Listing) -> list[Piece]:
     """Equal shares of the rows, as many as keep every thread busy to the end."""
-    total, threads = sum(footer.metadata.num_rows for footer in footers), local_threads()
+    total, threads = sum(footer.rows for footer in footers), local_threads()
     row_bytes = sum(1 if field.type == pa.string() else 8 for field in schema)
-    count = threads * math.ceil(total * row_bytes / (threads * _MOST_BYTES))
-    least = min(_LEAST_ROWS, _MOST_BYTES // max(row_bytes, 1))
+    count = threads * math.ceil(total * row_bytes / (threads * _PIECE_BYTES))
+    least = min(_LEAST_ROWS, _PIECE_BYTES // max(row_bytes, 1))
     share = max(math.ceil(total / max(count, 1)), least)
     shares: list[list[Piece]] = [[] for _ in range(0, total, share)]
     at = 0
     for footer in footers:
-        file, rows, start = footer.file, footer.metadata.num_rows, 0
-        lacks = frozenset(schema.names) - set(footer.schema.names)
-        while start < rows:
-            stop = min(rows, start + share - at % share)
-            piece = ParquetPiece(file, footer.stamp, start, stop)
-            shares[at // share].append(FilePiece(file, piece, schema, tuple(keys), lacks))
+        start = 0
+        while start < footer.rows:
+            stop = min(footer.rows, start + share - at % share)
+            piece = ParquetPiece(footer.file, start, stop)
+            shares[at // share].append(FilePiece.of(footer, piece, schema, listing))
             at, start = at + stop - start, stop
     return [Chain(pieces) for pieces in shares]
 
 
 def open_parquet(listing: Listing) -> tuple[pa.Schema, list[Piece]]:
-    footers = [Footer.read(file) for file in listing.files]
-    if old := next((f for f in footers if f.julian and f.may_hold_old_dates), None):
+    footers = [read_footer(file) for file in listing.files]
+    if old := next((footer for footer in footers if footer.old_calendar), None):
         log.warning("%s has an old calendar: only Spark reads its dates before 1900.", old.file)
-    schema = merged_schema({footer.file: footer.schema for footer in footers})
-    schema = with_partitions(schema, listing, typed=True)
-    return schema, parquet_pieces(footers, schema, listing.keys)
+    schema = table_schema(footers, listing)
+    return schema, parquet_pieces(footers, schema, listing)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
-from pyspark.sql.pandas.types import to_arrow_type
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
 
 from id3spark.core.arrays import offsets, spans
 from id3spark.errors import UserError
@@ -22,6 +22,14 @@ lazy from id3spark.core.kernels.unpack import unpack
 _END, _NULL = b"\xff", b"\xfe\xfe"
 _PACK = 64  # columns in one expression: few enough for Spark to compile it
 _TEXT = (T.StringType, T.CharType, T.VarcharType, T.NullType)
+_NEAREST = {
+    pa.uint8(): pa.int16(),
+    pa.uint16(): pa.int32(),
+    pa.uint32(): pa.int64(),
+    pa.uint64(): pa.decimal128(20, 0),
+    pa.float16(): pa.float32(),
+    pa.date64(): pa.date32(),
+}
 
 
 def _quoted(name: str) -> str:
@@ -43,6 +51,15 @@ def arrow_schema(schema: T.StructType) -> pa.Schema:
             return pa.binary()
 
     return pa.schema([(field.name, arrow(field.dataType)) for field in schema])
+
+
+def nearest_types(schema: pa.Schema) -> pa.Schema:
+    """The schema with types that Spark has in place of those that it lacks."""
+    return pa.schema([(field.name, _NEAREST.get(field.type, field.type)) for field in schema])
+
+
+def spark_schema(schema: pa.Schema) -> T.StructType:
+    return from_arrow_schema(nearest_types(schema), prefer_timestamp_ntz=True)
 
 
 @dataclass(frozen=True)

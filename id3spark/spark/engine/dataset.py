@@ -1,45 +1,34 @@
 """The learner's `Dataset` on a DataFrame of serialised items, with only what Connect also has."""
 
-import gc
+import math
 import re
-import sys
-import tempfile
 import uuid
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from copy import replace
 from dataclasses import dataclass, field
-from functools import cache, cached_property, partial
+from functools import partial
+from typing import Any
 
 import pyarrow as pa
 from py4j.protocol import Py4JError, Py4JJavaError
 from pyspark import StorageLevel
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
 
-from id3spark.core.dataset import Dataset, Item, Task
+from id3spark.core.dataset import Dataset, Item, Merge, Task, merged
 from id3spark.errors import UserError
 from id3spark.io.storage.locating import locate
+from id3spark.spark.engine.cluster import Cluster
 from id3spark.spark.engine.serialization import SCHEMA, dumps, read_fragments, write_fragments
+from id3spark.spark.engine.stage import Reader, Stage, Writer, run_stage
 from id3spark.spark.session.broadcast import Broadcast
 from id3spark.spark.session.pandas_warning import without_pandas_warning
 from id3spark.wording import named
 
-_HELD_BYTES = 128 << 20
-Reader = Callable[[Iterable[pa.RecordBatch]], Iterable[Item]]
-
-
-@dataclass(frozen=True)
-class Cluster:
-    spark: SparkSession
-    scratch: str | None = None
-
-    @cached_property
-    def parallelism(self) -> int:
-        # A range has one partition for each task that can run at once.
-        return self.spark.range(1 << 16).select(F.spark_partition_id()).tail(1)[0][0] + 1
+_MERGED_ON_DRIVER = 128 << 20  # bytes, by a bound that is seldom near
+Check = Callable[[], None]  # called once files have been read: it refuses any that has changed
 
 
 @dataclass(frozen=True)
@@ -50,6 +39,8 @@ class SparkDataset(Dataset):
     frame: DataFrame
     read: Reader = field(default=read_fragments)
     tasks: tuple[Task, ...] = ()
+    check: Check | None = None
+    most_partitions: int | None = None
 
     @property
     def parallelism(self) -> int:
@@ -59,13 +50,15 @@ class SparkDataset(Dataset):
         return replace(self, tasks=(*self.tasks, task))
 
     def only(self, key: int) -> Dataset:
-        return SparkDataset(self.cluster, self._fragments().where(f"key = {key}"))
+        return self._holding(self._fragments().where(f"key = {key}"))
 
     def shuffle(self, partitions: int) -> Dataset:
-        return SparkDataset(self.cluster, self._fragments().repartitionById(partitions, "key"))
+        moved = self._holding(self._fragments().repartitionById(partitions, "key"))
+        return replace(moved, most_partitions=partitions)
 
     def coalesce(self, partitions: int) -> Dataset:
-        return replace(self, frame=self.frame.coalesce(partitions))
+        most = min(partitions, self.most_partitions or partitions)
+        return replace(self, frame=self.frame.coalesce(partitions), most_partitions=most)
 
     @contextmanager
     def cached(self, often: bool = True) -> Iterator[Dataset]:
@@ -74,20 +67,50 @@ class SparkDataset(Dataset):
         level = StorageLevel.MEMORY_AND_DISK_DESER if often else StorageLevel.DISK_ONLY
         keep = _in_scratch(frame, scratch) if scratch else _persisted(frame, level)
         with keep as kept:
-            yield SparkDataset(self.cluster, kept)
+            most = None if scratch else self.most_partitions
+            yield SparkDataset(self.cluster, kept, most_partitions=most)
+        if self.check:
+            self.check()
 
     def collect(self, job: str) -> list[Item]:
         with named_job(self.cluster.spark, job):
             table = self._fragments().toArrow()
+        if self.check:
+            self.check()
         return list(read_fragments(table.to_batches()))
+
+    def reduce(
+        self, merge: Merge, keys: int, job: str, most_bytes: float = math.inf
+    ) -> dict[int, Any]:
+        """Small items are merged on the driver, which saves a shuffle and a round of tasks."""
+        received = most_bytes * (self.most_partitions or math.inf)
+        if self.most_partitions != 1 and received > _MERGED_ON_DRIVER:
+            return super().reduce(merge, keys, job)
+        own = self.map(partial(merged, merge)) if self.tasks else self
+        return dict(merged(merge, own.collect(job)))
+
+    def to_frame(self, write: Writer, schema: StructType | str) -> DataFrame:
+        """A DataFrame of the batches that `write` makes of each partition's items."""
+        return self._stage(write, schema)
+
+    def _holding(self, fragments: DataFrame) -> SparkDataset:
+        return replace(self, frame=fragments, read=read_fragments, tasks=())
 
     def _fragments(self) -> DataFrame:
         if not self.tasks and self.read is read_fragments:
             return self.frame
-        stage = _Stage(self.read, self.tasks, bool(self.cluster.scratch), uuid.uuid4().hex)
-        run = partial(_run, Broadcast.of(stage, self.cluster.spark))
+        return self._stage(partial(_as_fragments, bool(self.cluster.scratch)), SCHEMA)
+
+    def _stage(self, write: Writer, schema: StructType | str) -> DataFrame:
+        stage = Stage(self.read, self.tasks, write, uuid.uuid4().hex)
+        run = partial(run_stage, Broadcast.of(stage, self.cluster.spark))
         with without_pandas_warning():
-            return self.frame.mapInArrow(run, SCHEMA)  # type: ignore[arg-type]
+            return self.frame.mapInArrow(run, schema)  # type: ignore[arg-type]
+
+
+def _as_fragments(whole: bool, items: Iterator[Item]) -> Iterator[pa.RecordBatch]:
+    for key, value in items:
+        yield from write_fragments(key, dumps(value), whole)
 
 
 @contextmanager
@@ -148,56 +171,3 @@ _SCRATCH_OPTIONS = {
     "parquet.page.size.row.check.max": "1",
     "parquet.enable.dictionary": "false",
 }
-
-
-@dataclass(frozen=True)
-class _Stage:
-    read: Reader
-    tasks: tuple[Task, ...]
-    whole: bool
-    nonce: str  # keeps two fits on one frame from sharing, and then releasing, one cache entry
-
-    def run(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        """Nothing is sent while input still arrives: large items going both ways at once can fill
-        the socket and stall the task for good. Until then they wait in memory or in a file."""
-        ahead = next(batches, None)
-
-        def arriving() -> Iterator[pa.RecordBatch]:
-            nonlocal ahead
-            while (batch := ahead) is not None:
-                ahead = next(batches, None)
-                yield batch
-
-        items = self.read(arriving())
-        for task in self.tasks:
-            items = task(iter(items))
-        with tempfile.SpooledTemporaryFile(1) as spill:  # a file only once it is written to
-            held: deque[tuple[int, memoryview | int]] = deque()
-            room = _HELD_BYTES
-            for key, value in items:
-                fragment = dumps(value)
-                if ahead is None:
-                    yield from write_fragments(key, fragment, self.whole)
-                else:
-                    room -= len(fragment)
-                    held.append((key, fragment if room >= 0 else spill.write(fragment)))
-            for _ in batches:
-                pass
-            spill.seek(0)
-            while held:
-                key, kept = held.popleft()
-                fragment = memoryview(spill.read(kept)) if isinstance(kept, int) else kept
-                yield from write_fragments(key, fragment, self.whole)
-        _freeze(len(sys.modules) // 50)
-
-
-def _run(stage: Broadcast[_Stage], batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    return stage.open().run(batches)
-
-
-@cache
-def _freeze(_imported: int) -> None:
-    """A worker collects garbage after every task, and walking all of numba, pandas and pyspark
-    takes longer than a small task. So what is left after a round of imports is set aside."""
-    gc.collect()
-    gc.freeze()

@@ -7,8 +7,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from id3spark.errors import UserError
 from id3spark.io.source import Source
-from id3spark.spark.engine.table import FrameTable
-from id3spark.spark.reading.direct import direct_pieces
+from id3spark.spark.engine.table import FrameTable, SparkTable
 from id3spark.spark.reading.opening import open_frame
 
 Data = DataFrame | Source | str | os.PathLike[str]
@@ -17,7 +16,7 @@ Data = DataFrame | Source | str | os.PathLike[str]
 _FOLD_DRAW = re.compile(r"(CrossValidator|TrainValidationSplit)_[0-9a-f]{12}_rand")
 
 
-def opened(data: Data) -> FrameTable:
+def opened(data: Data) -> SparkTable:
     if isinstance(data, DataFrame):
         return FrameTable(data)
     if not isinstance(data, Source | str | os.PathLike):
@@ -29,11 +28,9 @@ def opened(data: Data) -> FrameTable:
     return open_frame(spark, data if isinstance(data, Source) else Source(os.fspath(data)))
 
 
-def opened_for_training(data: Data) -> FrameTable:
+def opened_for_training(data: Data) -> SparkTable:
     if not isinstance(data, DataFrame):
         return opened(data)
     if data.isStreaming:
         raise UserError("Training needs a whole table, and this DataFrame is a stream.")
-    if draws := [name for name in data.columns if _FOLD_DRAW.fullmatch(name)]:
-        return FrameTable(data.drop(*draws))
-    return FrameTable(data, pieces=direct_pieces(data))
+    return FrameTable(data.drop(*filter(_FOLD_DRAW.fullmatch, data.columns)))

@@ -1,64 +1,76 @@
 """CSV on Spark. Spark moves the bytes, and tasks parse them with the local engine's parser."""
 
-import dataclasses
-import functools
 import itertools
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from copy import replace
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePath
 from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from id3spark.core.table import LocalTable
 from id3spark.errors import UserError
 from id3spark.io.csv.dialect import SAMPLE_BYTES, Dialect, settle
 from id3spark.io.csv.reader import block_bytes, parse
-from id3spark.io.files import Listing
+from id3spark.io.files import compression_of
 from id3spark.io.source import Source
 from id3spark.io.streams import read_chunks
 from id3spark.io.tables.pieces import FilePiece, with_partitions
-from id3spark.spark.reading.files import head
-from id3spark.spark.session.pandas_warning import without_pandas_warning
-from id3spark.spark.session.shipping import ship
+from id3spark.spark.engine.table import Batches, Feed, FileTable
+from id3spark.spark.reading.files import LISTING_OPTIONS, StoredFiles, reading_options
 from id3spark.wording import named
 
-Reader = Callable[[list[str], Iterator[pa.RecordBatch]], Iterable[pa.RecordBatch]]
+_SAMPLES = 64  # of a file, searched for text that tells its encoding
+_SHARED_BYTES = 16 << 20  # a larger file is cut up if cores would otherwise stand idle
+_HADOOPS_CODECS = (".deflate", ".snappy", ".lz4", ".lzo", ".gzip", ".zstd")
 
 
 def _whole_files() -> str:
     return named("input_options", "wholetext=true")
 
 
-def frame_of(spark: SparkSession, table: LocalTable) -> DataFrame:
-    """A table of text whose pieces tasks can reach, as a DataFrame."""
-    pieces = table.pieces
-
-    def read(names: list[str], batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for index in [index for batch in batches for index in batch.column(0).to_pylist()]:
-            yield from pieces[index](names)
-
-    return _text_frame(spark.range(len(pieces), numPartitions=len(pieces)), table.schema, read)
-
-
-def far_csv(
-    spark: SparkSession, path: str, listing: Listing, source: Source
-) -> tuple[DataFrame, Dialect]:
-    """CSV files that only Spark can reach, and the dialect of the first one."""
-    options = source.reader_options
-    for uri in listing.files:
-        start = head(spark, uri, options)
+def open_stored_csv(stored: StoredFiles, source: Source) -> FileTable:
+    for key in reading_options(stored.options):
+        if key != "wholetext":
+            raise UserError(
+                f"For CSV, {named('input_options')} takes {', '.join(LISTING_OPTIONS)}, wholetext "
+                f"and fs.*, not {key}. How the files are written is set by {named('delimiter')} "
+                "and the other CSV flags."
+            )
+    listing = stored.listing
+    for file in listing.files:
+        start = stored.head(file)
         chunks = (start[at : at + SAMPLE_BYTES] for at in range(0, len(start), SAMPLE_BYTES))
-        if dialect := settle(unquote(uri), chunks, source):
+        if dialect := settle(file, chunks, source):
             break
     else:
         raise UserError(f"{source.path} is empty.")
-    whole = options.get("wholetext") == "true" or not dialect.line_per_row
-    lines = spark.read.options(**options).text(path, wholetext=whole, lineSep="\n")
+    schema = with_partitions(pa.schema(dict.fromkeys(dialect.names, pa.string())), listing, False)
+    return FileTable(
+        stored.spark,
+        schema,
+        partial(_feed, stored, _Parser(source, dialect, schema, listing.keys)),
+        spelling=dialect.spelling,
+        files=listing.files,
+        header=dialect.header,
+        check=stored.check_unchanged,
+    )
+
+
+def _feed(stored: StoredFiles, parser: _Parser, names: list[str]) -> Feed:
+    """Files cross whole if they can. Otherwise Spark cuts them at line ends, and lines cross."""
+    files = stored.listing.files
+    whole = stored.options.get("wholetext") == "true" or not parser.first.line_per_row
+    busy = whole or len(files) >= stored.cluster.parallelism or stored.largest <= _SHARED_BYTES
+    if stored.fit_in_tasks and busy and not any(file.endswith(_HADOOPS_CODECS) for file in files):
+        return stored.fetch(partial(parser.whole_file, names))
+    lines = stored.reader().text(stored.path, wholetext=whole, lineSep="\n")
     text = F.col("value").cast("binary")
     at, length, size = (
         F.col(f"_metadata.file_{n}") for n in ("block_start", "block_length", "size")
@@ -67,51 +79,45 @@ def far_csv(
         (text if whole else F.concat(text, F.lit(b"\n"))).alias("text"),
         F.concat_ws(" ", at, size - at - length, F.col("_metadata.file_path")).alias("part"),
     )
-    schema = with_partitions(pa.schema(dict.fromkeys(dialect.names, pa.string())), listing, False)
-    reader = _PartReader(source, dialect, schema, listing.keys)
-    return _text_frame(parts, schema, reader), dialect
+    tasks = stored.cluster.tasks_for_bytes(stored.size)
+    return Feed(parts.coalesce(tasks), partial(parser.parts, names), stored.check_unchanged, tasks)
 
 
-def _text_frame(parts: DataFrame, schema: pa.Schema, read: Reader) -> DataFrame:
-    names = schema.names
-    aliases = [f"c{i}" for i in range(len(names))]
-
-    def task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        return (batch.rename_columns(aliases) for batch in read(names, iter(batches)))
-
-    ship(parts.sparkSession)
-    with without_pandas_warning():
-        return parts.mapInArrow(task, ", ".join(f"{alias} string" for alias in aliases)).toDF(
-            *names
-        )
-
-
-@dataclasses.dataclass(frozen=True)
-class _PartReader:
-    """Parses parts of files, each named by its start, the bytes after it, and its file."""
+@dataclass(frozen=True)
+class _Parser:
+    """Parses files or parts of them, from a copy on the task's own disk."""
 
     source: Source
     first: Dialect
     schema: pa.Schema
     keys: tuple[str, ...]
 
-    def __call__(
-        self, names: list[str], batches: Iterator[pa.RecordBatch]
-    ) -> Iterator[pa.RecordBatch]:
-        # All input is taken before any output is given: a task that does both at once can stall.
+    def whole_file(self, names: list[str], file: str, content: pa.Buffer, _: int) -> Batches:
         with tempfile.TemporaryDirectory() as folder:
-            for part, copy in _spool(batches, folder).items():
+            copy = Path(folder, "copy" + (PurePath(file).suffix if compression_of(file) else ""))
+            copy.write_bytes(content)
+            yield from self._rows(names, str(copy), file, 0, True)
+
+    def parts(self, names: list[str], batches: Batches) -> Batches:
+        """Each line names its part: by its start, the bytes after it, and its file."""
+        runs = itertools.chain.from_iterable(map(_runs, batches))
+        for part, texts in itertools.groupby(runs, lambda run: run[0]):
+            with tempfile.TemporaryDirectory() as folder:
+                with open(copy := os.path.join(folder, "copy"), "wb") as out:
+                    out.writelines(text for _, text in texts)
                 start, after, uri = part.split(" ", 2)
-                file = unquote(uri)
-                piece = functools.partial(self._parse, copy, file, int(start), after == "0")
-                yield from FilePiece(file, piece, self.schema, self.keys)(names)
+                yield from self._rows(names, copy, unquote(uri), int(start), after == "0")
+
+    def _rows(self, names: list[str], copy: str, file: str, start: int, last: bool) -> Batches:
+        piece = partial(self._parse, copy, file, start, last)
+        return FilePiece(file, piece, self.schema, self.keys)(names)
 
     def _parse(
         self, copy: str, file: str, start: int, last: bool, columns: Sequence[str]
     ) -> Iterator[pa.RecordBatch]:
         dialect: Dialect | None = self.first
         if start == 0:
-            samples = itertools.islice(read_chunks(copy, SAMPLE_BYTES), 2)
+            samples = itertools.islice(read_chunks(copy, SAMPLE_BYTES), _SAMPLES if last else 2)
             dialect = settle(file, samples, self.source, like=self.first)
         if dialect is None:
             return
@@ -128,18 +134,14 @@ class _PartReader:
                 yield from table.select(columns).to_batches()
         except UserError as error:
             cut = "" if last and not start else f" If cells hold line ends, give {_whole_files()}."
-            raise UserError(f"{error}{cut}") from None
+            raise UserError(f"{str(error).replace(copy, file)}{cut}") from error
 
 
-def _spool(batches: Iterator[pa.RecordBatch], folder: str) -> dict[str, str]:
-    """Copy each part's bytes to a file of its own."""
-    copies: dict[str, str] = {}
-    for batch in batches:
-        runs, start = pc.run_end_encode(batch.column("part")), 0
-        for part, stop in zip(runs.values.to_pylist(), runs.run_ends.to_pylist(), strict=True):
-            with open(
-                copies.setdefault(part, os.path.join(folder, str(len(copies)))), "ab"
-            ) as copy:
-                copy.writelines(batch.column("text")[start:stop].to_pylist())
-            start = stop
-    return copies
+def _runs(batch: pa.RecordBatch) -> Iterator[tuple[str, pa.Buffer]]:
+    """The bytes of each run of lines that belong to one part."""
+    runs, texts = pc.run_end_encode(batch["part"]), batch["text"].cast(pa.large_binary())
+    _, offsets, content = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int64, offset=8 * texts.offset)
+    ends = bounds[[0, *runs.run_ends.to_pylist()]].tolist()
+    for part, (start, stop) in zip(runs.values.to_pylist(), itertools.pairwise(ends), strict=True):
+        yield part, content[start:stop]

@@ -3,48 +3,40 @@
 import contextlib
 import json
 import os
+import re
+import tempfile
 from collections.abc import Sequence
-from urllib.parse import unquote
+from copy import replace
+from pathlib import Path
+from urllib.parse import quote
 
-import pyarrow as pa
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
-from pyspark.sql import DataFrame, DataFrameReader, SparkSession
-from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql import DataFrame, SparkSession
 
 from id3spark.errors import UserError
-from id3spark.io.files import Listing, format_of, list_files, literal, local_path
+from id3spark.io.files import folder_keys, format_of, literal, local_path
 from id3spark.io.source import Source
-from id3spark.io.tables.opening import open_csv
-from id3spark.io.tables.parquet import Footer
-from id3spark.io.tables.pieces import merged_schema
-from id3spark.spark.engine.table import FrameTable
-from id3spark.spark.reading.csv import far_csv, frame_of
-from id3spark.spark.reading.direct import pieces_like
-from id3spark.spark.reading.files import head, near_files
-from id3spark.wording import named
+from id3spark.io.table_formats import TABLE_FORMATS, LoggedTable, split_uri
+from id3spark.io.tables.opening import WHOLE_FILE_FORMATS, open_table
+from id3spark.spark.engine.table import FileTable, FrameTable, SparkTable
+from id3spark.spark.reading.columnar import open_columnar
+from id3spark.spark.reading.csv import open_stored_csv
+from id3spark.spark.reading.files import StoredFiles
+from id3spark.spark.reading.in_place import open_in_place
+from id3spark.spark.reading.logged import folders_of, no_connector, table_around
+lazy from id3spark.io.tables.whole import refuse_large
 
-_FILE_FORMATS = (None, "csv", "parquet", "orc", "json")
-_CSV_OPTIONS = (
-    *("basePath", "pathGlobFilter", "recursiveFileLookup"),
-    *("modifiedAfter", "modifiedBefore", "wholetext"),
-)
-# Spark gives these the type that Arrow does, whatever the session's settings.
-_SURE_TYPES = {
-    *(pa.string(), pa.bool_(), pa.date32(), pa.float32(), pa.float64()),
-    *(pa.int8(), pa.int16(), pa.int32(), pa.int64()),
-}
+_FILE_FORMATS = (None, "csv", "parquet", "orc", "json", "avro", *WHOLE_FILE_FORMATS)
 
 
-def open_frame(spark: SparkSession, source: Source) -> FrameTable:
+def open_frame(spark: SparkSession, source: Source) -> SparkTable:
     try:
-        if source.table is not None:
-            opened = FrameTable(_reader(spark, source).table(source.table))
-        elif source.input_format in _FILE_FORMATS:
+        if source.table is None and source.input_format in _FILE_FORMATS:
             opened = _open_files(spark, source)
         else:
-            opened = FrameTable(_reader(spark, source).load(source.input, source.input_format))
-        if not opened.frame.columns:  # Connect looks at the source only now
+            opened = _open_source(spark, source)
+        if not opened.schema.names:
             raise UserError(f"{source.table or source.input} has no columns.")
     except (PySparkException, Py4JJavaError) as error:
         name = source.table or source.input or source.input_format
@@ -52,79 +44,90 @@ def open_frame(spark: SparkSession, source: Source) -> FrameTable:
     return opened
 
 
-def _reader(spark: SparkSession, source: Source, **defaults: str) -> DataFrameReader:
-    return spark.read.options(**defaults).options(**source.reader_options)
-
-
 def _reason(error: PySparkException | Py4JJavaError) -> str:
     text = error.java_exception.getMessage() if isinstance(error, Py4JJavaError) else error
     return str(text).strip().split("\n")[0].split(" SQLSTATE")[0]
 
 
-def _open_files(spark: SparkSession, source: Source) -> FrameTable:
-    here = local_path(source.path)
-    path = source.path
+def _open_source(spark: SparkSession, source: Source) -> FrameTable:
+    """A table of the catalog, or whatever a connector reads."""
+    reader = spark.read.options(**source.reader_options)
+    if source.table is not None:
+        return FrameTable(reader.table(source.table))
+    if (format := source.input_format) not in TABLE_FORMATS:
+        return FrameTable(reader.load(source.input, format))
+    try:
+        frame = reader.load(source.path, format)
+        return FrameTable(frame.to(frame.schema), files=(source.path,))  # Connect looks only now
+    except (PySparkException, Py4JJavaError) as error:
+        if "DATA_SOURCE_NOT_FOUND" in str(error):
+            raise no_connector(str(format), source.path) from error
+        raise
+
+
+def _open_files(spark: SparkSession, source: Source) -> SparkTable:
+    here, path = local_path(source.path), source.path
     if here is not None and os.path.exists(here):
         path = literal(f"file:{here}" if path.startswith("file:") else here)
-    # Spark lists the files, for only it knows its default file system. That reads none of them.
-    listed = _reader(spark, source).load(path, "binaryFile")
-    uris = tuple(sorted(listed.inputFiles()))
-    if not uris:
-        raise UserError(f"{source.path} holds no files to read.")
-    listing = Listing(uris, tuple(listed.columns[4:]))
-    if near := near_files(spark, uris):
-        listing = Listing(near, listing.keys)
-    files = near or tuple(map(unquote, uris))
-    if near and here and os.path.isdir(here) and not source.input_options:
-        list_files(here)  # refuses the folder of a table format
-    match source.input_format or format_of(files):
+    stored = StoredFiles(spark, path, source.reader_options)
+    if table := open_in_place(stored, source):
+        return table
+    if logged := _logged_table(stored, source):
+        return _open_source(spark, replace(source, input_format=logged.format))
+    if not stored.listing.files:
+        raise UserError(f"{source.path} {'is empty' if stored.seen else 'holds no files to read'}.")
+    match format := source.input_format or format_of(stored.listing.files):
         case "csv":
-            _check_csv_options(source)
-            if near:
-                table = open_csv(listing, source)
-                frame = frame_of(spark, table)
-                return FrameTable(frame, table.spelling, table.pieces, files, table.header)
-            frame, dialect = far_csv(spark, path, listing, source)
-            return FrameTable(frame, dialect.spelling, None, files, dialect.header)
-        case "parquet" if near and not source.input_options:
-            return _near_parquet(spark, path, listing)
+            return open_stored_csv(stored, source)
+        case "parquet" | "orc":
+            return open_columnar(stored, format)
+        case _ if format in WHOLE_FILE_FORMATS:
+            return _open_on_driver(stored, replace(source, input_format=format))
         case "json":
-            frame = _reader(spark, source, mode="FAILFAST").json(path)
-            start = head(spark, uris[0], source.reader_options)
-            return FrameTable(_in_written_order(frame, start, listing.keys), files=files)
-        case other:
-            return FrameTable(
-                _reader(spark, source, mergeSchema="true").load(path, other), files=files
-            )
+            start = stored.head(stored.listing.files[0])
+            frame = stored.by_spark(format, mode="FAILFAST")
+            frame = _in_written_order(frame, start, stored.listing.keys)
+        case _:
+            frame = stored.by_spark(format)
+    return FrameTable(frame, files=stored.listing.files, check=stored.check_unchanged)
 
 
-def _check_csv_options(source: Source) -> None:
-    for key in source.reader_options:
-        if key not in _CSV_OPTIONS and not key.startswith("fs."):
-            raise UserError(
-                f"For CSV, {named('input_options')} takes {', '.join(_CSV_OPTIONS)} and fs.*, not "
-                f"{key}. How the files are written is set by {named('delimiter')} and the other "
-                "CSV flags."
-            )
+def _logged_table(stored: StoredFiles, source: Source) -> LoggedTable | None:
+    """The Delta, Iceberg or Hudi table whose root the path is. A part of one is refused."""
+    folders = [source.path]
+    with contextlib.suppress(PySparkException, Py4JJavaError):  # it comes again, if no table does
+        folders = folders_of(stored.seen) or folders
+    if (table := table_around(stored.spark, stored.options, folders)) is None:
+        return None
+    own = "/" + os.path.normpath(local_path(source.path) or split_uri(source.path)[1]).lstrip("./")
+    if source.input_format or not table.root.endswith(own):
+        raise table.not_loose_files(source.path)
+    return table
 
 
-def _near_parquet(spark: SparkSession, path: str, listing: Listing) -> FrameTable:
-    footers = [Footer.read(file) for file in listing.files]
-    schema = merged_schema({footer.file: footer.schema for footer in footers})
-    reader = spark.read.option("mergeSchema", True)
-    if set(schema.types) <= _SURE_TYPES:
-        reader = reader.schema(from_arrow_schema(schema))  # saves the job that reads the footers
-    frame = reader.parquet(path)
-    return FrameTable(frame, None, pieces_like(frame, footers, listing.keys), listing.files)
+def _open_on_driver(stored: StoredFiles, source: Source) -> FileTable:
+    """For formats that are read whole, and that Spark does not know."""
+    listing = stored.listing
+    refuse_large(source.path, stored.size)
+    with tempfile.TemporaryDirectory() as folder:
+        for number, (file, content) in enumerate(sorted(stored.contents())):
+            partitions = [f"{key}={quote(folder_keys(file)[key], '')}" for key in listing.keys]
+            copy = Path(folder, *partitions, f"{number:06} {file.rpartition('/')[2]}")
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(content)
+        try:
+            table = open_table(replace(source, input=folder, input_options=()))
+        except UserError as error:
+            message = re.sub(rf"{re.escape(folder)}(/\S*?\d{{6}} )?", "", str(error))
+            raise UserError(message) from error
+    return FileTable.of(stored.spark, replace(table, files=listing.files))
 
 
 def _in_written_order(frame: DataFrame, start: bytes, keys: Sequence[str]) -> DataFrame:
     """Spark sorts JSON's keys, but the order of columns settles ties and the default label."""
     written: dict[str, None] = {}
     for line in start.splitlines():
-        with contextlib.suppress(
-            ValueError, TypeError
-        ):  # Spark has accepted the line, or it is cut short
+        with contextlib.suppress(ValueError, TypeError):  # the last line may be cut short
             written |= dict.fromkeys(json.loads(line))
     place = {name: at for at, name in enumerate(written) if name not in keys}
     names = sorted(frame.columns, key=lambda name: place.get(name, len(written)))

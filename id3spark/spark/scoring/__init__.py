@@ -11,10 +11,12 @@ from pyspark.sql import DataFrame, SparkSession
 from id3spark.core.columns.spelling import Spelling
 from id3spark.core.scoring import Scorer
 from id3spark.core.scoring.drift import RunCounts
+from id3spark.core.scoring.matching import in_zone
 from id3spark.core.trees.model import Model
 from id3spark.export.reasons import scorer_for
 from id3spark.outputs import Outputs
 from id3spark.spark.engine.crossing import arrow_schema
+from id3spark.spark.engine.table import session_zone
 from id3spark.spark.scoring.arguments import Unpack, frame_arguments, larger_batches, sql_arguments
 from id3spark.spark.scoring.udfs import Udf, batch_udf
 from id3spark.spark.session.broadcast import Broadcast
@@ -34,12 +36,14 @@ def transform(
     null_values: Sequence[str] = (),
     spelling: Spelling | None = None,
     header: bool = True,
+    zone: str | None = None,
 ) -> DataFrame:
     """The frame with the prediction, and the probabilities in the order of `model.classes`.
 
-    An empty `probability_col` leaves the probabilities out. `spelling` and `header` are those of
-    `open_frame`, for a frame that was read from text files.
+    An empty `probability_col` leaves the probabilities out. `spelling`, `header` and `zone` are
+    those of `open_frame`, for a frame that was read from files.
     """
+    model = in_zone(model, zone or session_zone(frame.sparkSession))
     outputs = Outputs(prediction_col, probability_col, explain, explain_prefix)
     scorer = scorer_for(model, outputs, spelling, null_values)
     return scored_frame(frame, scorer, scorer.columns_in(arrow_schema(frame.schema), header))
@@ -50,6 +54,7 @@ def scoring_udf(model: Model, spark: SparkSession, outputs: Outputs | None = Non
 
     It takes the model's used columns in order, or one struct that holds them, such as `struct(*)`.
     """
+    model = in_zone(model, session_zone(spark))
     return _udf(scorer_for(model, outputs or Outputs()), spark, sql_arguments, counted=False)
 
 
@@ -68,6 +73,8 @@ def scored_frame(
         return scored.toDF(*own, *scored.columns[len(own) :])
     frame, temporary, arguments, unpack = frame_arguments(frame, names)
     udf = _udf(scorer, frame.sparkSession, unpack, counted)
+    # Else Spark copies the call into a later filter on its result, and so scores each row twice.
+    udf = udf if frame.isStreaming else udf.asNondeterministic()
     frame = frame.select("*", udf(*arguments).alias(_STRUCT))
     return frame.select("*", f"{_STRUCT}.*").drop(_STRUCT, *temporary)
 

@@ -5,28 +5,18 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import from_arrow_schema
 
+from id3spark.spark.engine.crossing import nearest_types, spark_schema
 from id3spark.spark.session.pandas_warning import without_pandas_warning
 
 # From batches of arguments to batches of results: as many rows, in runs of any length.
 BatchFunction = Callable[[Iterator[tuple[pa.Array, ...]]], Iterator[pa.RecordBatch]]
 Udf = Any  # pyspark has no public type for what its decorators return
 
-_SIGNED = {
-    pa.uint8(): pa.int16(),
-    pa.uint16(): pa.int32(),
-    pa.uint32(): pa.int64(),
-    pa.uint64(): pa.decimal128(20, 0),
-    pa.float16(): pa.float32(),
-    pa.date64(): pa.date32(),
-}
-
 
 def batch_udf(function: BatchFunction, schema: pa.Schema) -> Udf:
     """The UDF gives a struct with the fields of `schema`, in the nearest types that Spark has."""
-    schema = pa.schema([(field.name, _SIGNED.get(field.type, field.type)) for field in schema])
-    struct = from_arrow_schema(schema, prefer_timestamp_ntz=True)
+    schema, struct = nearest_types(schema), spark_schema(schema)
 
     def arrow(batches: Iterator[tuple[pa.Array, ...]]) -> Iterator[pa.Array]:
         for result in function(map(_as_tuple, batches)):

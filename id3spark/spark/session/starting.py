@@ -81,6 +81,8 @@ def _start(
     master = master or conf.pop("spark.master", None)
     if remote and not remote.startswith("local"):
         return _connect(remote, conf)
+    if python := conf.get("spark.pyspark.python"):  # PySpark itself looks only at the variable
+        os.environ["PYSPARK_PYTHON"] = python
     builder, defaults = SparkSession.builder, dict(_EVERYWHERE)
     if "PYSPARK_GATEWAY_PORT" in os.environ:  # spark-submit has started the JVM
         defaults |= {} if verbose else {"spark.log.level": "WARN"}

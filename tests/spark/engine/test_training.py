@@ -10,16 +10,17 @@ import pytest
 
 from id3spark.core.fitting.training import train
 from id3spark.errors import UserError
+from id3spark.io.source import Source
 from id3spark.settings import Execution, Settings
 from id3spark.spark.engine.table import FrameTable
-from id3spark.spark.reading.direct import direct_pieces
+from id3spark.spark.reading.opening import open_frame
 from tests.core.support import assert_same_trees, fit, mixed_table
 
 CLASSES = {"label": "label", "exclude": ["amount", "weight"]}
 
 
-def on_spark(frame, execution=None, pieces=None, **settings):
-    table = FrameTable(frame, pieces=pieces)
+def on_spark(frame, execution=None, **settings):
+    table = FrameTable(frame)
     return train(table, Settings(**settings), Execution(**(execution or {})))
 
 
@@ -52,9 +53,9 @@ def test_passes_then_subtrees_from_the_frame_and_from_its_files(spark, tmp_path,
     pq.write_table(table, tmp_path / "rows.parquet", row_group_size=20_000)
     frame, settings = spark.read.parquet(str(tmp_path)), CLASSES | {"split": "binary"}
     expected = fit(table, **settings)
-    for pieces in (None, direct_pieces(frame) or pytest.fail("not read directly")):
+    for opened in (FrameTable(frame), open_frame(spark, Source(str(tmp_path)))):
         with caplog.at_level("INFO", "id3spark"):
-            model = on_spark(frame, {"memory_mb": 2}, pieces, **settings)
+            model = train(opened, Settings(**settings), Execution(memory_mb=2))
         assert_same_trees(model, expected)
         assert model.training == expected.training
     assert "bytes of counts" in caplog.text and "subtrees finished" in caplog.text

@@ -1,0 +1,201 @@
+"""Parquet and ORC on Spark: Spark fetches each file's bytes, and Arrow decodes them in a task.
+
+That is several times as fast as values that cross from the JVM. Spark's own reader takes over for
+files too large for a task's memory, for a few columns of many, and where it gives other values.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import pyarrow as pa
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame, SparkSession
+
+from id3spark.core.dataset import Item
+from id3spark.core.table import Piece
+from id3spark.errors import UserError
+from id3spark.io.files import Listing
+from id3spark.io.tables import parquet
+from id3spark.io.tables.pieces import (
+    FilePiece,
+    Footer,
+    in_types,
+    plain_type,
+    table_schema,
+    with_partitions,
+)
+from id3spark.spark.engine.crossing import column
+from id3spark.spark.engine.table import Batches, Feed, FileTable, FrameTable, SparkTable
+from id3spark.spark.reading.files import StoredFiles, reading_options
+from id3spark.wording import named
+lazy from id3spark.io.tables import orc
+
+_FOOTER_BYTES = 64 << 20  # of files for each core, up to which all are fetched for their footers
+_CELL_BYTES = 10  # fetching so many bytes twice takes as long as one value's crossing
+_SPARE_BYTES = 32 << 20  # unneeded bytes that cost less than starting Spark's reader
+_SHARE_ROWS, _MOST_SHARES = 200_000, 8
+# Session settings under which Spark reads Parquet otherwise than Arrow, with the values that do.
+_UNUSUAL = {
+    "binaryAsString": "true",
+    "int96TimestampConversion": "true",
+    "inferTimestampNTZ.enabled": "false",
+    "datetimeRebaseModeInRead": "legacy",
+    "int96RebaseModeInRead": "legacy",
+}
+
+
+def open_columnar(stored: StoredFiles, format: str) -> SparkTable:
+    files = _Columnar(stored, format)
+    plain = not reading_options(stored.options) and reads_as_usual(stored.spark)
+    fetched = plain and (stored.fit_in_tasks or (stored.can_fetch and files.frame is None))
+    if not fetched or any(footer.needs_spark for footer in files.footers):
+        return files.by_spark()
+    return FileTable(
+        stored.spark,
+        files.schema,
+        files.feed,
+        lambda: files.frame,
+        files=stored.listing.files,
+        check=stored.check_unchanged,
+        quick_to_reread=True,
+    )
+
+
+def frame_or_none(stored: StoredFiles, format: str) -> DataFrame | None:
+    """None where Spark's reader cannot merge the files' types, or has no type for one."""
+    try:
+        frame = _merged(stored, format)
+        return frame if frame.columns else None  # Connect reads the footers only now
+    except PySparkException, Py4JJavaError:
+        return None
+
+
+def _merged(stored: StoredFiles, format: str) -> DataFrame:
+    frame = stored.by_spark(format, mergeSchema="true")
+    if format != "orc":
+        return frame
+    # ORC's times have no zone, though Spark gives them one.
+    times = [name for name, kind in frame.dtypes if kind == "timestamp"]
+    clocks = {name: column(name).cast("timestamp_ntz") for name in times}
+    return frame.withColumns({n: c for n, c in clocks.items() if n not in stored.listing.keys})
+
+
+def reads_as_usual(spark: SparkSession) -> bool:
+    return all(
+        str(spark.conf.get(f"spark.sql.parquet.{key}", None)).lower() != value
+        for key, value in _UNUSUAL.items()
+    )
+
+
+@dataclass(frozen=True)
+class _Columnar:
+    stored: StoredFiles
+    format: str
+
+    @cached_property
+    def frame(self) -> DataFrame | None:
+        return frame_or_none(self.stored, self.format)
+
+    def by_spark(self) -> FrameTable:
+        """The table through Spark's reader, which says why if it cannot read the files."""
+        stored, frame = self.stored, self.frame
+        frame = _merged(stored, self.format) if frame is None else frame
+        return FrameTable(frame, files=stored.listing.files, check=stored.check_unchanged)
+
+    @cached_property
+    def footers(self) -> list[Footer]:
+        """Of all files. Where Spark merges a large table's schemas, of its oldest and newest."""
+        stored, only = self.stored, []
+        if stored.size > _FOOTER_BYTES * stored.cluster.parallelism and self.frame is not None:
+            by_age = sorted(stored.listing.files, key=lambda f: stored.listing.stamps[f].modified)
+            only = sorted({by_age[0], by_age[-1]})
+        feed = stored.fetch(partial(_footer, self.format), only=only)
+        found = feed.dataset().map(_together)
+        footers = [footer for _, some in found.collect("read the footers") for footer in some]
+        return sorted(footers, key=lambda footer: footer.file)
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        listing = self.stored.listing
+        if len(self.footers) == len(listing.files):
+            return table_schema(self.footers, listing)
+        return with_partitions(self.by_spark().schema, listing, typed=True)
+
+    @cached_property
+    def _rows(self) -> float:
+        """All files' rows, going by the footers at hand."""
+        known = sum(self.stored.listing.stamps[footer.file].size for footer in self.footers)
+        return sum(footer.rows for footer in self.footers) * self.stored.size / known
+
+    def _spare_bytes(self, names: Sequence[str]) -> float:
+        """The bytes of all files that hold other columns than these."""
+        needed = {name.lower() for name in names}
+        sizes = [(n.lower() in needed, size) for f in self.footers for n, size in f.sizes.items()]
+        spare, whole = sum(size for wanted, size in sizes if not wanted), sum(s for _, s in sizes)
+        return self.stored.size * spare / max(whole, 1)
+
+    def feed(self, names: list[str]) -> Feed:
+        stored = self.stored
+        worth = _SPARE_BYTES + _CELL_BYTES * self._rows * len(names)
+        if self._spare_bytes(names) > worth and self.frame is not None:
+            feed = self.by_spark().feed(names)
+            schema = pa.schema(map(self.schema.field, names))
+            return feed._replace(decode=partial(_retyped, feed.decode, schema))
+        count = len(stored.listing.files)
+        shares = min(stored.cluster.parallelism // count, int(self._rows / count) // _SHARE_ROWS)
+        shares = min(max(shares, 1), _MOST_SHARES)
+        listing = Listing((), stored.listing.keys)
+        return stored.fetch(
+            partial(_rows, self.format, self.schema, listing, names, shares), shares
+        )
+
+
+def footer_of(format: str, file: str, content: pa.Buffer | None = None) -> Footer:
+    return (parquet if format == "parquet" else orc).read_footer(file, content)
+
+
+def _footer(format: str, file: str, content: pa.Buffer, _: int) -> list[Footer]:
+    return [footer_of(format, file, content)]
+
+
+def _together(items: Iterator[Item]) -> Iterable[Item]:
+    return [(0, [value for _, value in items])]
+
+
+def _rows(
+    format: str,
+    schema: pa.Schema,
+    listing: Listing,
+    names: list[str],
+    shares: int,
+    file: str,
+    content: pa.Buffer,
+    share: int,
+) -> Batches:
+    footer = footer_of(format, file, content)
+    if footer.needs_spark:
+        raise UserError(
+            f"{file} has an older calendar or other types than the table's other files, and only "
+            f"Spark's reader converts them. Give {named('input_options', 'mergeSchema=true')}."
+        )
+    start, stop = footer.rows * share // shares, footer.rows * (share + 1) // shares
+    piece: Piece = (
+        parquet.ParquetPiece(content, start, stop)
+        if format == "parquet"
+        else orc.Stripes(content, share, shares)
+    )
+    return FilePiece.of(footer, piece, schema, listing)(names)
+
+
+def _retyped(decode: Callable[[Batches], Batches], schema: pa.Schema, batches: Batches) -> Batches:
+    """Spark's nearest types back to the files' own. Text stays dictionary-encoded."""
+    for batch in decode(batches):
+        pairs = zip(schema, batch.schema, strict=True)
+        yield in_types(
+            batch,
+            pa.schema(
+                got if f.type == pa.string() == plain_type(got.type) else f for f, got in pairs
+            ),
+        )
