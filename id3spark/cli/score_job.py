@@ -13,6 +13,7 @@ from id3spark.cli.score_outputs import FolderOutput, TableOutput, report_destina
 from id3spark.cli.score_settings import Gates, Scoring
 from id3spark.core.scoring.drift import Shift
 from id3spark.core.scoring.gates import LARGE_DRIFT, drifted_columns, stray_rows, unusable_columns
+from id3spark.core.scoring.matching import in_zone
 from id3spark.core.trees.model import Model
 from id3spark.errors import UserError
 from id3spark.export.reasons import scorer_for
@@ -32,8 +33,8 @@ def score_table(
 ) -> dict[str, Any]:
     """Publish the scores and give the report, or raise `LimitError` and publish nothing."""
     began, partition = time.time(), partition_of(scoring.partition)
-    table, saved = runtime.open(source), runtime.load(scoring.model)
-    model = _deciding(saved, scoring)
+    table, saved = runtime.open(source.marking_blank_rows()), runtime.load(scoring.model)
+    model = in_zone(_deciding(saved, scoring), table.zone)
     output = (
         TableOutput(runtime, scoring, partition, table, source)
         if scoring.output_table

@@ -18,9 +18,8 @@ from id3spark.io.storage.publishing import Destination
 from id3spark.io.storage.switching import SUCCESS
 from id3spark.io.table_formats import find_table
 from id3spark.wording import named
-lazy from id3spark.spark.engine.table import FrameTable
-lazy from id3spark.spark.scoring.writing import write_frame, write_rows
-lazy from id3spark.spark.session.broadcast import Broadcast
+lazy from id3spark.spark.engine.table import SparkTable
+lazy from id3spark.spark.scoring.writing import write_rows, write_scores
 lazy from id3spark.spark.storage.tables import TableDestination
 
 _REPORT_START = b'{\n  "id3spark_report": '
@@ -63,13 +62,10 @@ class FolderOutput:
                     self._destination.storage.write(f"{folder}/{name}", data)
 
     def _write(self, rows: OutputRows, folder: str) -> Written:
-        spark, destination = self._runtime.spark, self._destination
-        if spark is None:
-            return write_parts(self._table, rows, folder, lambda: rows)
-        table = cast("FrameTable", self._table)
-        if table.pieces and destination.local:  # tasks that read the driver's disk can write it
-            return write_parts(table, rows, folder, Broadcast.of(rows, spark).open)
-        return write_frame(table.frame, rows, cast(RenamingStorage, destination.storage), folder)
+        if self._runtime.spark is None:
+            return write_parts(self._table, rows, folder)
+        storage = cast(RenamingStorage, self._destination.storage)
+        return write_scores(cast("SparkTable", self._table), rows, storage, folder)
 
 
 class TableOutput:
@@ -85,17 +81,17 @@ class TableOutput:
     ) -> None:
         if runtime.spark is None:
             raise UserError(f"{named('output_table')} needs {named('engine', 'spark')}.")
-        self._frame = cast("FrameTable", table).frame
+        self._table = cast("SparkTable", table)
         self._destination = TableDestination(
             runtime.spark, str(scoring.output_table), partition, scoring.overwrite
         )
         self.name = self._destination.name
-        self._destination.check(self._frame, source.table)
+        self._destination.check(self._table.frame, source.table)
 
     @contextmanager
     def stage(self, rows: OutputRows) -> Iterator[Staged]:
         with self._destination.stage() as save:
-            yield Staged(write_rows(self._frame, rows, save), {})
+            yield Staged(write_rows(self._table, rows, save), {})
 
 
 def report_destination(runtime: Runtime, scoring: Scoring, table: Table) -> Destination | None:

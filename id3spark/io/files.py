@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 from urllib.parse import unquote, urlparse
 
-from id3spark.errors import UserError, suggestion
+from id3spark.errors import TransientError, UserError, suggestion
 from id3spark.io.table_formats import LoggedTable, find_table
 from id3spark.wording import named
 
@@ -53,8 +53,8 @@ class Stamp(NamedTuple):
         return Stamp(status.st_size, status.st_mtime_ns)
 
 
-def changed(file: str) -> UserError:
-    return UserError(f"{file} changed while it was being read. Run again once it is whole.")
+def changed(file: str) -> TransientError:
+    return TransientError(f"{file} changed while it was being read. Run again once it is whole.")
 
 
 @dataclass(frozen=True)

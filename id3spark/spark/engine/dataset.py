@@ -18,7 +18,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
 from id3spark.core.dataset import Dataset, Item, Merge, Task, merged
-from id3spark.errors import UserError
+from id3spark.errors import TransientError, UserError
 from id3spark.io.storage.locating import locate
 from id3spark.spark.engine.cluster import Cluster
 from id3spark.spark.engine.serialization import SCHEMA, dumps, read_fragments, write_fragments
@@ -28,6 +28,7 @@ from id3spark.spark.session.pandas_warning import without_pandas_warning
 from id3spark.wording import named
 
 _MERGED_ON_DRIVER = 128 << 20  # bytes, by a bound that is seldom near
+_OUR_ERROR = re.compile(r"^\s*id3spark\.errors\.(User|Transient)Error: (.*)", re.MULTILINE)
 Check = Callable[[], None]  # called once files have been read: it refuses any that has changed
 
 
@@ -127,8 +128,9 @@ def named_job(spark: SparkSession, name: str) -> Iterator[None]:
         while (earlier := earlier and earlier.__context__) is not None:
             if isinstance(earlier, KeyboardInterrupt):  # hidden by the job that it cancelled
                 raise earlier from None
-        if mistake := re.search(r"^\s*id3spark\.errors\.UserError: (.*)", str(error), re.MULTILINE):
-            raise UserError(mistake[1]) from None
+        if raised := _OUR_ERROR.findall(str(error)):
+            kind, message = raised[-1]  # those before it are its causes
+            raise (UserError if kind == "User" else TransientError)(message) from None
         raise
     finally:
         if context is not None:
