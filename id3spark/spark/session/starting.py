@@ -21,6 +21,7 @@ from id3spark.errors import UserError
 from id3spark.spark.session.java import heap_megabytes, require_java
 from id3spark.spark.session.pandas_warning import without_pandas_warning
 from id3spark.wording import named
+lazy from id3spark.spark.session.retrying import OneMinutePolicy
 
 log = logging.getLogger("id3spark")
 
@@ -125,6 +126,7 @@ def _connect(remote: str, conf: dict[str, str]) -> SparkSession:
         spark.release_session_on_close = False
         _stop(spark)
         raise UserError(f"No Spark Connect server answers at {remote.split(';')[0]}.") from None
+    spark.client.set_retry_policies([OneMinutePolicy()])
     for key, value in conf.items():
         spark.conf.set(key, value)
     return spark
