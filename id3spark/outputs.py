@@ -24,6 +24,7 @@ class Outputs(Options):
     explain_prefix: str = option(
         "", "text", "Text to put before the names of the columns that explain a row."
     )
+    shap: bool = option(False, "bool", "Add each row's Shapley values, one per used feature.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

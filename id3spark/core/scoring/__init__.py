@@ -69,7 +69,7 @@ class Scorer:
             run = slice(start, min(start + self._rows_at_once, rows))
             parts = [array[run] for array in arrays]
             codes = self.predictor.encode(parts, run.stop - start, self.spelling, self.null_values)
-            prediction = self.predictor.predict(codes)
+            prediction = self._predict(codes)
             added = pa.RecordBatch.from_arrays(self._arrays(codes, prediction), self.schema.names)
             yield Scored(run, added, codes, prediction)
 
@@ -94,6 +94,9 @@ class Scorer:
     @cached_property
     def _rows_at_once(self) -> int:
         return int(np.clip(_BYTES_AT_ONCE // self._row_bytes(), 256, _MOST_ROWS))
+
+    def _predict(self, codes: Ints) -> Prediction:
+        return self.predictor.predict(codes)
 
     def _row_bytes(self) -> int:
         return 8 * len(self.model.label.values) + len(self.model.used) + 8

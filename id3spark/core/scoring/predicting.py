@@ -8,15 +8,18 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from id3spark.core.arrays import Floats, Ints
+from id3spark.core.arrays import Floats, Ints, offsets
 from id3spark.core.columns.column import Column
 from id3spark.core.columns.encoding import Encoder
 from id3spark.core.columns.spelling import Spelling
 from id3spark.core.columns.values import ColumnValues
+from id3spark.core.kernels.scoring import contribute
+from id3spark.core.scoring.forest import Forest
+from id3spark.core.scoring.nodes import NodeOutputs
 from id3spark.core.trees.model import Model
-from id3spark.core.trees.routing import Router
+from id3spark.core.trees.routing import Router, every_row
 from id3spark.core.trees.thresholds import Edges
-from id3spark.core.trees.tree import LEAF
+from id3spark.core.trees.tree import LEAF, Tree
 
 
 class Prediction(NamedTuple):
@@ -24,6 +27,9 @@ class Prediction(NamedTuple):
     winners: Ints  # [row] the index of the predicted class; 0 in regression
     nodes: Ints | None  # [row] where each row ends in a single tree; None for a forest
     stops: Floats  # [column] rows that end at a split on it; in a forest, the mean over trees
+    trails: Ints | None = (
+        None  # [tree, 2, row] the rows in some order, and the node where each ends
+    )
 
 
 class Predictor:
@@ -37,19 +43,23 @@ class Predictor:
         self.model = model
         self.columns = tuple(columns) if columns is not None else _asked(model)
         places = {column.name: place for place, column in enumerate(self.columns)}
-        self._places = np.array([*(places.get(c.name, LEAF) for c in model.features), LEAF])
+        self._places = np.array(
+            [*(places.get(column.name, LEAF) for column in model.features), LEAF], np.int32
+        )
+
+    @cached_property
+    def forest(self) -> Forest:
+        edges, trees = Edges(self.columns), self.model.trees
+        renumbered = (replace(tree, feature=self._places[tree.feature]) for tree in trees)
+        return Forest.of(trees, [Router.of(tree, edges) for tree in renumbered])
 
     @cached_property
     def routers(self) -> list[Router]:
-        edges = Edges(self.columns)
-        return [
-            Router.of(replace(tree, feature=self._places[tree.feature]), edges)
-            for tree in self.model.trees
-        ]
+        return list(map(self.forest.router, range(len(self.model.trees))))
 
     @cached_property
-    def outputs(self) -> list[Floats]:
-        return [self.model.outputs(tree) for tree in self.model.trees]
+    def outputs(self) -> NodeOutputs:
+        return NodeOutputs(self.model)
 
     @cached_property
     def _winners(self) -> Ints:
@@ -72,24 +82,34 @@ class Predictor:
             [ColumnValues.of(a, nulls, spelling) for a in arrays], rows, spelling
         )
 
-    def predict(self, codes: Ints, voters: Callable[[int], Ints] | None = None) -> Prediction:
-        """`voters(tree)` gives the only rows on which a tree votes; a row without votes is NaN."""
-        stops = np.zeros(len(self.columns) + 1)
-        if len(self.routers) == 1:
-            nodes = self._route(0, codes, None, stops)
-            return Prediction(
-                self.outputs[0].take(nodes, axis=0), self._winners[nodes], nodes, stops[1:]
-            )
-        total, votes = np.zeros((len(codes), self.outputs[0].shape[1])), np.zeros((len(codes), 1))
-        for tree, outputs in enumerate(self.outputs):
-            rows = voters(tree) if voters else None
-            which = slice(None) if rows is None else rows
-            total[which] += outputs.take(self._route(tree, codes, rows, stops), axis=0)
-            votes[which] += 1
-        with np.errstate(invalid="ignore"):
-            total /= votes
-        winners = self.model.decision.classes(total)
-        return Prediction(total, winners, None, stops[1:] / len(self.routers))
+    def predict(
+        self, codes: Ints, voters: Callable[[int], Ints] | None = None, trails: bool = False
+    ) -> Prediction:
+        """`voters(tree)` gives the only rows on which a tree votes; a row without votes is NaN.
+
+        Without voters, a forest can keep its `trails`, which `contributions` needs.
+        """
+        trees, stops = len(self.model.trees), np.zeros(len(self.columns))
+        if trees == 1:
+            nodes = self.routers[0].route(codes)
+            self._count_stops(0, nodes, stops)
+            return Prediction(self.outputs.at(0, nodes), self._winners[nodes], nodes, stops)
+        totals = np.zeros((len(codes), self.outputs.width))
+        kept = np.empty((trees if trails else 1, 2, len(codes)), np.int32)
+        if voters is None:
+            self._vote(np.arange(trees), codes, every_row(len(codes)), kept, totals, stops)
+            totals /= trees
+        else:
+            votes = np.zeros(len(codes))
+            for tree in range(trees):
+                rows = voters(tree).astype(np.int32)
+                room = np.empty((1, 2, len(rows)), np.int32)
+                self._vote(np.array([tree]), codes, rows, room, totals, stops)
+                votes[rows] += 1
+            with np.errstate(invalid="ignore"):
+                totals /= votes[:, None]
+        winners = self.model.decision.classes(totals)
+        return Prediction(totals, winners, None, stops / trees, kept if trails else None)
 
     def labels(self, prediction: Prediction) -> pa.Array:
         """The predictions in the label's own type."""
@@ -97,25 +117,59 @@ class Predictor:
             return pa.array(prediction.outputs[:, 0])
         return self.model.classes.take(prediction.winners)
 
-    def _route(self, tree: int, codes: Ints, rows: Ints | None, stops: Floats) -> Ints:
-        router = self.routers[tree]
-        nodes = router.route(codes, rows)
-        asked = router.splits[nodes, 0]
-        stops += np.bincount(asked[asked != LEAF] + 1, minlength=len(stops))
-        return nodes
+    def contributions(self, prediction: Prediction) -> Floats:
+        """[row, column] how far the splits on each column move a forest's output for the predicted
+        class on the row's paths, as a mean over the trees."""
+        assert prediction.trails is not None
+        winners, depths = prediction.winners, self.model.depth + 1
+        parts = np.zeros((len(winners), len(self.columns)))
+
+        def credit(tree: Tree, outputs: Floats, rows: Ints, ends: Ints) -> None:
+            asked = self._places[tree.feature]
+            scratch = *np.zeros((2, depths), np.int32), np.zeros(depths), np.zeros(parts.shape[1])
+            contribute(rows, ends, winners, tree.parent, tree.depth, asked, outputs, scratch, parts)
+
+        for number, (rows, ends) in enumerate(prediction.trails):
+            tree = self.model.trees[number]
+            if self.outputs.small:
+                credit(tree, self.outputs.of_tree(number), rows, ends)
+                continue
+            for run in self.outputs.runs(ends):
+                part, places = tree.above(ends[run])
+                credit(part, self.model.outputs(part), rows[run], places.astype(np.int32))
+        return parts / len(self.model.trees)
+
+    def _vote(
+        self, trees: Ints, codes: Ints, rows: Ints, trails: Ints, totals: Floats, stops: Floats
+    ) -> None:
+        if self.outputs.small:
+            self.forest.vote(trees, codes, rows, self.outputs.table, trails, totals, stops)
+            return
+        for tree in trees:
+            nodes = self.routers[tree].route(codes, rows)
+            trails[tree % len(trails)] = rows, nodes
+            totals[rows] += self.outputs.at(tree, nodes)
+            self._count_stops(tree, nodes, stops)
+
+    def _count_stops(self, tree: int, nodes: Ints, stops: Floats) -> None:
+        asked = self.routers[tree].splits[nodes, 0]
+        stops += np.bincount(asked[asked != LEAF], minlength=len(stops))
 
 
 def _asked(model: Model) -> tuple[Column, ...]:
-    features = np.concatenate([tree.feature for tree in model.trees])
-    thresholds = np.concatenate([tree.threshold for tree in model.trees])
-    finite = np.flatnonzero(np.isfinite(thresholds))
-    order = finite[np.argsort(features[finite], kind="stable")]
-    starts = np.searchsorted(features[order], np.arange(len(model.features) + 1))
+    """The used columns, with every threshold among their edges."""
+    finite = [np.flatnonzero(np.isfinite(tree.threshold)) for tree in model.trees]
+    pairs = list(zip(model.trees, finite, strict=True))
+    features = np.concatenate([tree.feature[own] for tree, own in pairs])
+    features = features.astype(np.min_scalar_type(len(model.features)))
+    thresholds = np.concatenate([tree.threshold[own] for tree, own in pairs])
+    thresholds = thresholds[np.argsort(features, kind="stable")]  # a radix sort, up to 16 bits
+    starts = offsets(np.bincount(features, minlength=len(model.features)))
     columns = []
     for feature in model.used:
         column = model.features[feature]
         if column.numeric:
-            own = thresholds[order[starts[feature] : starts[feature + 1]]]
+            own = thresholds[starts[feature] : starts[feature + 1]]
             column = replace(column, edges=np.unique(np.r_[column.edges, own]))
         columns.append(column)
     return tuple(columns)

@@ -27,6 +27,13 @@ TODAY = pa.table(
 )
 TODAY_PREDICTIONS = ["no", "yes", "no", "yes", "yes", "yes"]
 TODAY_SHARES = [[1, 0], [6 / 14, 8 / 14], [4 / 6, 2 / 6], [0, 1], [6 / 14, 8 / 14], [0, 1]]
+KINDS = {
+    "id3": {"exclude": ["amount"]},
+    "binary": {"exclude": ["amount"], "split": "binary", "max_depth": 6},
+    "forest": {"exclude": ["amount"], "trees": 4},
+    "regression": {"label": "amount", "exclude": ["kind"], "task": "regression", "prune": "none"},
+    "regression forest": {"label": "amount", "exclude": ["kind"], "task": "regression", "trees": 3},
+}
 
 
 def fit(table, **settings):
@@ -51,23 +58,20 @@ def mixed(rows, seed, colours=5):
     )
 
 
+def branch(model, tree, node, row):
+    """The child that a row takes, or None, found with none of the product's encoding or routing."""
+    column, children = model.features[tree.feature[node]], list(tree.children(node))
+    value = row[column.name]
+    if value is not None and column.numeric:
+        return children[int(value > tree.threshold[node])]
+    texts, text = (None, *column.values), None if value is None else str(value)
+    found = [child for child in children if text in [texts[code] for code in tree.codes[child]]]
+    return next(iter(found or [child for child in children if tree.rest[child]]), None)
+
+
 def walk(model, tree, row):
-    """The nodes that a row visits, found with none of the product's encoding or routing."""
+    """The nodes that a row visits."""
     path = [0]
-    while (feature := tree.feature[path[-1]]) >= 0:
-        column, children = model.features[feature], list(tree.children(path[-1]))
-        value = row[column.name]
-        if value is not None and column.numeric:
-            found = [children[int(value > tree.threshold[path[-1]])]]
-        else:
-            texts, text = (None, *column.values), None if value is None else str(value)
-            found = [c for c in children if text in [texts[code] for code in tree.codes[c]]]
-            found = found or [child for child in children if tree.rest[child]]
-        if not found:
-            break
-        path.append(found[0])
+    while tree.feature[path[-1]] >= 0 and (child := branch(model, tree, path[-1], row)):
+        path.append(child)
     return path
-
-
-def output(model, tree, node):
-    return tree.mean[[node]] if model.regression else tree.counts[node] / tree.counts[node].sum()

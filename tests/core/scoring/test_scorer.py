@@ -10,20 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from id3spark.core.scoring import Scorer
+from id3spark.core.scoring import Scorer, nodes
+from id3spark.core.scoring.predicting import Predictor
 from id3spark.errors import UserError
 from id3spark.export.reasons import scorer_for
 from id3spark.outputs import Outputs
 from tests.core.scoring import samples
-from tests.core.scoring.samples import TODAY, WEATHER, fit, mixed, output, walk
-
-KINDS = {
-    "id3": {"exclude": ["amount"]},
-    "binary": {"exclude": ["amount"], "split": "binary", "max_depth": 6},
-    "forest": {"exclude": ["amount"], "trees": 4},
-    "regression": {"label": "amount", "exclude": ["kind"], "task": "regression", "prune": "none"},
-    "regression forest": {"label": "amount", "exclude": ["kind"], "task": "regression", "trees": 3},
-}
+from tests.core.scoring.samples import KINDS, TODAY, WEATHER, fit, mixed, walk
+from tests.core.support import with_rest
 
 
 def explained(model, table):
@@ -53,12 +47,15 @@ def test_a_row_without_a_branch_gets_its_nodes_distribution_and_says_where():
     ]
 
 
+@pytest.mark.parametrize("change", [lambda model: model, with_rest], ids=["stops", "rest"])
+@pytest.mark.parametrize("colours", [5, 100])
 @pytest.mark.parametrize("kind", KINDS)
-def test_scores_and_explanations_equal_a_naive_walk(kind):
-    model = fit(mixed(300, 0), smoothing=0, **KINDS[kind])
-    for row in explained(model, mixed(150, 1, colours=6)).to_pylist():
+def test_scores_and_explanations_equal_a_naive_walk(kind, colours, change):
+    model = change(fit(mixed(600, 0, colours), **KINDS[kind]))
+    outputs = {tree: model.outputs(tree) for tree in model.trees}
+    for row in explained(model, mixed(100, 1, colours + 1)).to_pylist():
         paths = [(tree, walk(model, tree, row)) for tree in model.trees]
-        mean = np.mean([output(model, tree, path[-1]) for tree, path in paths], axis=0)
+        mean = np.mean([outputs[tree][path[-1]] for tree, path in paths], axis=0)
         assert np.allclose(row.get("probability", row["prediction"]), mean)
         winner = 0 if model.regression else model.label.values.index(row["prediction"])
         assert mean[winner] == pytest.approx(mean.max())
@@ -67,11 +64,35 @@ def test_scores_and_explanations_equal_a_naive_walk(kind):
             continue
         parts = Counter()
         for tree, path in paths:
-            steps = np.diff([output(model, tree, node)[winner] for node in path]) / len(paths)
+            steps = np.diff(outputs[tree][path, winner]) / len(paths)
             for node, step in zip(path, steps, strict=False):
                 parts[model.features[tree.feature[node]].name] += step
         assert row["contributions"] == pytest.approx({n: parts[n] for n in row["contributions"]})
         assert row["base_value"] + sum(row["contributions"].values()) == pytest.approx(mean[winner])
+
+
+@pytest.mark.parametrize("settings", [{"smoothing": 2}, {"trees": 3, "shrinkage": 2}])
+def test_outputs_on_demand_equal_those_of_one_table(monkeypatch, settings):
+    rows, table = mixed(300, 0), mixed(200, 1, colours=6)
+    grades = np.digitize(rows["amount"], np.linspace(-1, 3, 30))
+    model = fit(rows.append_column("y", pa.array(grades)), task="classification", **settings)
+    outputs = Outputs(explain=True, shap=True)
+    expected, counts = scorer_for(model, outputs).table(table), report(model, table)
+    monkeypatch.setattr(nodes, "SMALL_TABLE", 0)
+    assert scorer_for(model, outputs).table(table) == expected
+    assert report(model, table) == counts
+
+
+def test_only_the_trees_that_vote_on_a_row_count():
+    model, table = fit(mixed(300, 0), **KINDS["forest"]), mixed(40, 1)
+    predictor, voters = Predictor(model), [np.arange(20), np.arange(10, 30), *[np.arange(0)] * 2]
+    codes = predictor.encode([table[column.name] for column in predictor.columns], len(table))
+    found = predictor.predict(codes, voters.__getitem__).outputs
+    for place, row in enumerate(table[:30].to_pylist()):
+        trees = [tree for tree, rows in zip(model.trees, voters, strict=True) if place in rows]
+        votes = [model.outputs(tree)[walk(model, tree, row)[-1]] for tree in trees]
+        assert np.allclose(found[place], np.mean(votes, axis=0))
+    assert np.isnan(found[30:]).all()
 
 
 def test_rules_use_display_names_and_predictions_keep_the_labels_values():
