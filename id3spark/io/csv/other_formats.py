@@ -2,12 +2,14 @@
 
 import re
 
+from id3spark.core.columns.spelling import number_syntax
 from id3spark.errors import UserError
 from id3spark.wording import named
 
 _START = 20_000  # characters
 _COMMENTS = r"\s*(?:[%#].*\n\s*)*"
-_LIBSVM_ROW = r"[-+\d.,eE]+(?:[ \t]+qid:\d+)?(?:[ \t]+\d+:[-+\d.eE]+)"
+_NUMBER = rf"[-+]?{number_syntax('.', grouped=False)}"
+_LIBSVM_ROW = re.compile(rf"{_NUMBER}(?:,\d+)*(?:\s+qid:\d+)?(?:\s+\d+:{_NUMBER})+")
 # How a file starts, its format, and the `input_format` that reads it.
 _FORMATS = (
     (rf"(?i){_COMMENTS}@relation\s", "ARFF", "arff"),
@@ -33,7 +35,8 @@ def refuse_other_formats(file: str, text: str) -> None:
 
 def _is_libsvm(text: str) -> bool:
     """Whether most rows are a label and `index:value` pairs. `1 10:30` alone may be a time."""
+    text = text if len(text) < _START else text[: text.rfind(" ")]  # without a pair that is cut
     rows = [row.split("#")[0].strip() for row in text.splitlines()]
-    sparse = [row for row in rows if re.match(_LIBSVM_ROW + r"(?:\s+\d+:|\s+\d*$|$)", row)]
+    sparse = list(filter(_LIBSVM_ROW.fullmatch, rows))
     timed = all(re.fullmatch(r"\S+(?:\s+[0-2]?\d:[0-5]\d)+", row) for row in sparse)
     return 2 * len(sparse) > sum(map(bool, rows)) and not timed

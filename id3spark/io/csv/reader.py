@@ -98,7 +98,9 @@ def parse(
                 raise RowError(count_lines(rows), _unfinished(rest, dialect))
             if final and last and dialect.footer_lines is None:
                 _refuse_totals(data, rows)
-            yield _marked(table, filled) if dialect.marks_blank_rows else data
+            if dialect.marks_blank_rows and filled is not None:
+                data = pa.table([pc.if_else(filled, c, BLANK_ROW) for c in table], dialect.names)
+            yield data
             above += count_lines(rows) if b"\r" in rows else rows.count(b"\n")
     except RowError as error:
         raise UserError(f"{place(above + error.above + 1)}: {error}") from None
@@ -157,60 +159,73 @@ def _escape_advice(text: bytes, dialect: Dialect) -> str | None:
 
 
 def _table(rows: bytes, dialect: Dialect) -> pa.Table:
+    """Arrow parses even rows. Any others are first mended, or refused, a row at a time."""
+    columns = len(dialect.names)
+    try:
+        table = _even_rows(rows, dialect)
+        suspect = any(pc.any(_filled(column)).as_py() for column in table.columns[columns:]) or any(
+            (pc.max(pc.binary_length(column)).as_py() or 0) > MOST_CELL_BYTES
+            for column in table.columns
+            if column.get_total_buffer_size() > MOST_CELL_BYTES
+        )
+    except pa.ArrowInvalid:
+        suspect = True
+    if suspect:
+        table = _even_rows("".join(_mended(rows, dialect)).encode(), dialect)
+    return pa.Table.from_arrays(table.columns[:columns], dialect.names)
+
+
+def _even_rows(rows: bytes, dialect: Dialect) -> pa.Table:
     text = b"\n" + rows  # Arrow refuses empty input
     if dialect.header_line:
         text = text.replace(b"\n" + dialect.header_line.encode(), b"\n")
     places = [str(i) for i in range(dialect.width)]
-    try:
-        table = arrow_csv.read_csv(
-            pa.BufferReader(text),
-            arrow_csv.ReadOptions(column_names=places, use_threads=False, block_size=len(text) + 1),
-            arrow_csv.ParseOptions(
-                delimiter=dialect.delimiter,
-                quote_char=dialect.quote or False,
-                newlines_in_values=True,
-                invalid_row_handler=lambda row: _skip_if_blank(row.text, dialect),
-            ),
-            arrow_csv.ConvertOptions(
-                check_utf8=False,
-                column_types=dict.fromkeys(places, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-                quoted_strings_can_be_null=dialect.all_quoted,
-            ),
-        )
-    except pa.ArrowInvalid:
-        if dialect.short_rows and (widened := _widened(rows, dialect)) != rows:
-            return _table(widened, dialect)
-        raise _first_fault(rows, dialect) from None
-    columns = len(dialect.names)
-    if any(pc.any(_filled(column)).as_py() for column in table.columns[columns:]) or any(
-        (pc.max(pc.binary_length(column)).as_py() or 0) > MOST_CELL_BYTES
-        for column in table.columns
-        if column.get_total_buffer_size() > MOST_CELL_BYTES
-    ):
-        raise _first_fault(rows, dialect)
-    return pa.Table.from_arrays(table.columns[:columns], dialect.names)
+    return arrow_csv.read_csv(
+        pa.BufferReader(text),
+        arrow_csv.ReadOptions(column_names=places, use_threads=False, block_size=len(text) + 1),
+        arrow_csv.ParseOptions(
+            delimiter=dialect.delimiter, quote_char=dialect.quote or False, newlines_in_values=True
+        ),
+        arrow_csv.ConvertOptions(
+            check_utf8=False,
+            column_types=dict.fromkeys(places, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=dialect.all_quoted,
+        ),
+    )
 
 
-def _rows_of(rows: bytes, dialect: Dialect) -> Iterator[tuple[list[str], str, int]]:
-    """Each row's cells, its text, and the lines above it. It is slow, and only for a bad block."""
+def _mended(rows: bytes, dialect: Dialect) -> Iterator[str]:
+    """The text of each row with the table's number of cells."""
     lines, above = io.StringIO(rows.decode(), newline="").readlines(), 0
+    columns, width = len(dialect.names), dialect.width
     for cells, end in read_rows(lines, dialect.delimiter, dialect.quote):
-        yield cells, "".join(lines[above:end]), above
+        text, lacks = "".join(lines[above:end]), width - len(cells)
+        if not "".join(cells).strip():
+            yield dialect.delimiter * (width - 1) * (len(cells) > 1) + "\n"
+        elif text == dialect.header_line:
+            pass
+        elif lacks < 0 or (lacks and not dialect.short_rows) or "".join(cells[columns:]).strip():
+            raise RowError(above, _uneven(text, len(cells), width if lacks else columns, dialect))
+        elif len((cell := max(cells, key=len)).encode()) > MOST_CELL_BYTES:
+            name, limit = dialect.names[cells.index(cell)], f"{MOST_CELL_BYTES >> 20} MiB"
+            raise RowError(above, f"the cell of {name!r} is longer than the limit of {limit}.")
+        else:
+            yield text.rstrip("\r\n") + dialect.delimiter * lacks + "\n"
         above = end
 
 
-def _widened(rows: bytes, dialect: Dialect) -> bytes:
-    return "".join(
-        text.rstrip("\r\n") + dialect.delimiter * (len(cells) and dialect.width - len(cells)) + "\n"
-        for cells, text, _ in _rows_of(rows, dialect)
-    ).encode()
-
-
-def _skip_if_blank(row: str, dialect: Dialect) -> str:
-    cells, _ = next(read_rows([row], dialect.delimiter, dialect.quote))
-    return "error" if "".join(cells).strip() else "skip"
+def _uneven(row: str, cells: int, expected: int, dialect: Dialect) -> str:
+    flags = ", ".join(map(named, ("delimiter", "quote", "skip_lines")))
+    advice = f"Mend the row, or see {flags} and {named('skip_footer')}."
+    if not dialect.backslash and (escape := _escape_advice(row.encode(), dialect)):
+        advice = escape
+    elif dialect.gap:
+        advice = "In aligned columns, write ? in an empty cell, and quote a cell that has spaces."
+    elif cells < expected:
+        advice = f"If its absent last cells are missing, give {named('short_rows')}. {advice}"
+    return f"the row has {cells} cell{'s' * (cells != 1)}, but the table has {expected}. {advice}"
 
 
 def _filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -226,40 +241,6 @@ def _filled_rows(table: pa.Table) -> pa.ChunkedArray | None:
         if pc.all(filled, min_count=0).as_py():
             return None
     return filled
-
-
-def _marked(table: pa.Table, filled: pa.ChunkedArray | None) -> pa.Table:
-    if filled is None:
-        return table
-    return pa.table([pc.if_else(filled, c, BLANK_ROW) for c in table.columns], table.schema.names)
-
-
-def _first_fault(rows: bytes, dialect: Dialect) -> RowError:
-    columns = len(dialect.names)
-    for cells, text, above in _rows_of(rows, dialect):
-        uneven = len(cells) != dialect.width
-        if "".join(cells if uneven else cells[columns:]).strip():
-            has = f"{len(cells)} cell{'s' * (len(cells) != 1)}"
-            advice = _width_advice(text, len(cells), dialect)
-            expected = dialect.width if uneven else columns
-            return RowError(above, f"the row has {has}, but the table has {expected}. {advice}")
-        for name, cell in zip(dialect.names, cells, strict=False):
-            if len(cell.encode()) > MOST_CELL_BYTES:
-                limit = f"{MOST_CELL_BYTES >> 20} MiB"
-                return RowError(above, f"the cell of {name!r} is longer than the limit of {limit}.")
-    return RowError(0, "the rows from here on are not CSV.")
-
-
-def _width_advice(row: str, cells: int, dialect: Dialect) -> str:
-    if not dialect.backslash and (advice := _escape_advice(row.encode(), dialect)):
-        return advice
-    if dialect.gap:
-        return "In aligned columns, write ? in an empty cell, and quote a cell that has spaces."
-    short = f"If its absent last cells are missing values, give {named('short_rows')}. "
-    return short * (cells < dialect.width) + (
-        f"Mend the row, or see {named('delimiter')}, {named('quote')}, {named('skip_lines')} and "
-        f"{named('skip_footer')}."
-    )
 
 
 def _refuse_totals(table: pa.Table, rows: bytes) -> None:

@@ -34,7 +34,7 @@ _NUMERIC = ("numeric", "real", "integer")
 _JAVA_FIELDS = {
     **{"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m"},
     **{"dd": "%d", "d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "a": "%p"},
-    **{"mm": "%M", "ss": "%S", "EEE": "%a", "EEEE": "%A", "Z": "%z"},
+    **{"mm": "%M", "ss": "%S", "EEE": "%a", "EEEE": "%A", "Z": "%z", "z": "%z"},
 }
 
 

@@ -58,6 +58,12 @@ def test_an_empty_cell_between_two_delimiters_is_no_gap(tmp_path, delimiter):
     assert read(tmp_path / "t", text.replace(",", delimiter))[-1] == ["3", None, "y"]
 
 
+@pytest.mark.parametrize("text", ["{}\t {}\n", "My  report\n\n{}\t{}\n"])
+def test_spaces_in_the_cells_of_tab_separated_text_stay(tmp_path, text):
+    text = text.format("sold at", "n") + "2024-01-31 10:00\t 5\n" * 9
+    assert read(tmp_path / "t", text)[:2] == [["sold at", "n"], ["2024-01-31 10:00", " 5"]]
+
+
 def test_an_empty_cell_in_aligned_columns_is_refused(tmp_path):
     with pytest.raises(UserError, match=r"line 6: the row has 2 cells.*aligned columns"):
         read(tmp_path / "t.txt", lines("{:12}{:6}{}", [*TABLE, ["Bern", "", "no"]]))
@@ -113,6 +119,7 @@ def test_blank_rows_can_be_marked(tmp_path):
     [
         ((SAMPLES / "sparse.libsvm").read_bytes(), "LibSVM"),
         ("# made by hand\n+1 qid:3 1:0.5 7:-1e-3 # one\n-1 qid:3 2:1\n+1\n", "LibSVM"),
+        (("1 " + " ".join(f"{n}:0.25" for n in range(5000)) + "\n") * 2, "LibSVM"),
         ((SAMPLES / "picnic.arff").read_bytes(), "--input-format arff"),
         ((SAMPLES / "orders.xlsx").read_bytes(), "not a text file .*spreadsheet"),
         ('[\n  {"a": 1, "b": 2}\n]\n', "--input-format json"),
@@ -120,7 +127,7 @@ def test_blank_rows_can_be_marked(tmp_path):
         (b"PAR1\x15\x04\x15\x00\x00", "not a text file .*parquet"),
         (b"SQLite format 3\x00\x10\x00", "not a text file .*sqlite"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_another_format_is_refused_by_its_name(tmp_path, content, cause):
     with pytest.raises(UserError, match=cause):
