@@ -65,7 +65,7 @@ def training_text(model: Model, path: str | None) -> list[str]:
             f"{key} {v if isinstance(v, str) else format(v, '.6g')}" for key, v in chosen.items()
         )
         lines.append(f"Chosen by {method}: {', '.join(words)}")
-    if (metric := training.get("metric")) and (training.keys() & {"chosen", "sizes"}):
+    if (metric := training.get("metric")) and training.keys() & {"chosen", "sizes"}:
         lines.append(f"Choices went by {measure_of(metric).title}")
     if left_out := training["left_out"]:
         lines.append(

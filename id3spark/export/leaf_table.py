@@ -67,7 +67,7 @@ def _numbers(values: Floats) -> pa.Array:
 def _rules(leaves: Leaves, brief: bool) -> list[str]:
     view = leaves.view
     rules = Rules(view.model, view.top, brief, shortest=True, ranges=True)
-    check_length(2 * (rules.lengths()[leaves.nodes] + 100).sum(), "The table of leaves")
+    check_length(2 * int((rules.lengths()[leaves.nodes] + 100).sum()), "The table of leaves")
     texts = rules.of(leaves.nodes).to_pylist()
     for place in np.flatnonzero(leaves.stopped).tolist():
         node = leaves.nodes[place]
@@ -109,7 +109,7 @@ def _table(leaves: Leaves, figures: Figures, rules: list[str]) -> list[str]:
 
 def _whole(leaves: Leaves, figures: Figures, number: Callable[[float], str]) -> str:
     """The size and the rate of the whole table, and what an event is."""
-    view, rows, events = leaves.view, figures.rows.sum(), figures.events.sum()
+    view, rows, events = leaves.view, float(figures.rows.sum()), float(figures.events.sum())
     size, rate = counted(rows, "row"), number(events / rows)
     if view.model.regression:
         return f"{size}, mean {rate}"

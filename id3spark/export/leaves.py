@@ -100,6 +100,7 @@ def _in_training(view: View, event: Ints) -> tuple[Floats, _Sums]:
     """Each node's rate over all rows that pass it, and the sums of those that go no further."""
     model, size, rows = view.model, view.size, view.rows
     parent = view.top.parent.clip(0)
+    events: Floats
     if model.regression:
         rate, events = view.top.mean, np.zeros(size)
         of_parent = rows * (rate - rate[parent])
@@ -110,7 +111,7 @@ def _in_training(view: View, event: Ints) -> tuple[Floats, _Sums]:
         ]
         events, of_parent = map(np.concatenate, zip(*picks, strict=True))
         rate = events / rows
-    ending = rows - np.bincount(parent[1:], rows[1:], size)
+    ending: Floats = rows - np.bincount(parent[1:], rows[1:], size)
     stays = ending > 1e-9 * rows
     events = (events - np.bincount(parent[1:], of_parent[1:], size)) * stays
     ending, classes = whole_if_near(ending * stays), view.counts(slice(1))[0]

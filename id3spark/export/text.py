@@ -44,7 +44,7 @@ def summary(model: Model) -> str:
 def rules(view: View) -> str:
     """One line per leaf. A node at the cut stands for its leaves, and says what it hides."""
     texts, nodes = Rules(view.model, view.top), view.order[view.ends[view.order]]
-    check_length(texts.lengths()[nodes].sum(), "The rules")
+    check_length(int(texts.lengths()[nodes].sum()), "The rules")
     lines = []
     for part in np.array_split(nodes, len(nodes) // 50_000 + 1):
         ends = zip(

@@ -38,7 +38,8 @@ class ClassScores:
         outputs, nodes, classes = prediction.outputs, prediction.nodes, prediction.outputs.shape[1]
         pairs = labels * classes + prediction.winners
         confusion: np.ndarray = np.bincount(pairs, weights, (classes + 1) * classes)
-        known, groups = labels < classes, np.arange(len(labels))
+        known = labels < classes
+        groups: Ints = np.arange(len(labels))
         labels = labels * known
         given = [outputs[groups, labels]]  # the probability that each row's own label got
         if nodes is not None:
@@ -79,12 +80,11 @@ class ClassScores:
             **{key: _average([each[key] for each in ranked]) for key in _OF_RANKING},
         }
         f1_of_all = 2 * actual / (actual + rows)  # when every row is given that class
-        unknown = self.confusion[-1].sum()
+        unknown, base_rates = self.confusion[-1].sum(), np.r_[_shares(actual, actual.sum()), 0]
         constant = {
             "accuracy": actual.max() / rows,
             "balanced_accuracy": 1 / seen.sum() if seen.any() else None,
-            "log_loss": -(np.r_[actual, unknown] @ _log(np.r_[_shares(actual, actual.sum()), 0]))
-            / rows,
+            "log_loss": -np.r_[actual, unknown] @ _log(base_rates) / rows,
             "f1": f1_of_all.max() / (seen.sum() or 1) if positive is None else f1_of_all[positive],
             "auc": 0.5 if rankings else None,
             "average_precision": _average([ranking.base_rate for ranking in rankings]),
@@ -215,7 +215,7 @@ def plain(number: float) -> int | float:
     return int(rounded) if rounded.is_integer() else rounded
 
 
-def plain_list(numbers: Floats) -> list[int | float]:
+def plain_list(numbers: Floats | Ints) -> list[int | float]:
     whole = (numbers == numbers.round()).all() and np.abs(numbers).max(initial=0) < 2**53
     return numbers.astype(np.int64).tolist() if whole else list(map(plain, numbers.tolist()))
 
@@ -254,5 +254,5 @@ def _log(probabilities: Floats) -> Floats:
     return np.log(probabilities.clip(_LEAST_PROBABILITY))
 
 
-def _shares(parts: Floats, wholes: Floats) -> Floats:
+def _shares(parts: Floats, wholes: Any) -> Floats:
     return parts / np.where(wholes > 0, wholes, 1)
