@@ -1,7 +1,6 @@
 """Other learners, each from raw columns and with the settings that make it fastest."""
 
 import os
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.ml import Pipeline, PipelineModel
 from pyspark.ml.feature import StringIndexer, VectorAssembler
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 
 from id3spark.core.dataset import local_threads
 
@@ -109,14 +108,10 @@ def lightgbm(path: str) -> Scorer:
     return _scorer(lambda rows: np.asarray(booster.predict(rows)) > 0.5, known)
 
 
-def scikit_learn(path: str) -> Scorer:
+def scikit_learn() -> Any:
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OrdinalEncoder
     from sklearn.tree import DecisionTreeClassifier
 
-    known: dict[str, pa.Array] = {}
     tree = DecisionTreeClassifier(criterion="entropy", max_depth=DEPTH, random_state=0)
-    return _scorer(tree.fit(*_matrix(_read(path), known)).predict, known)
-
-
-if __name__ == "__main__":  # MLlib as a whole process, on the Parquet path given
-    builder = SparkSession.builder.master("local[*]").config("spark.ui.enabled", "false")
-    on_spark(builder.getOrCreate().read.parquet(sys.argv[1]).drop("id"), mllib())
+    return make_pipeline(OrdinalEncoder(dtype=np.float32), tree)

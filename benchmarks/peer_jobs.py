@@ -1,0 +1,29 @@
+"""Other learners as jobs for `spark-submit`. The arguments are a function's name and its paths."""
+
+import os
+import sys
+
+from pyspark.sql import SparkSession
+
+lazy from pyspark.ml import PipelineModel
+
+lazy from benchmarks import peers
+
+
+def main(spark: SparkSession, job: str, *paths: str) -> None:
+    match job, *paths:
+        case ["idle"]:
+            tasks = os.process_cpu_count() or 1
+            spark.range(0, tasks, 1, tasks).mapInArrow(lambda rows: rows, "id long").collect()
+        case ["mllib" | "xgboost", source, saved]:
+            frame = spark.read.parquet(source).drop("id")
+            peers.on_spark(frame, getattr(peers, job)()).write().overwrite().save(saved)
+        case ["score", saved, source, output]:
+            scored = PipelineModel.load(saved).transform(spark.read.parquet(source))
+            scored.select("id", "prediction", "probability").write.parquet(output, "overwrite")
+        case ["accuracy", saved, source]:
+            print(peers.spark_accuracy(PipelineModel.load(saved), spark.read.parquet(source)))
+
+
+if __name__ == "__main__":
+    main(SparkSession.builder.config("spark.log.level", "WARN").getOrCreate(), *sys.argv[1:])
