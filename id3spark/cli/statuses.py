@@ -24,7 +24,8 @@ _LASTING_ERRNOS = {
 _LASTING_IN_JAVA = re.compile(
     r"AccessControlException|AccessDenied|UnsupportedFileSystem|ClassNotFound|IllegalArgument"
     r"|FileNotFound|NotDirectory|FileAlreadyExists|QuotaExceeded|NotInMountpoint|No FileSystem"
-    r"|Permission denied|No space left on device"
+    r"|Permission denied|No space left on device|quota exceeded|File too large|Incomplete HDFS URI"
+    r"|(?i:IOException: .*(not a |can ?not read class|footer|invalid|incorrect|corrupt|compress))"
 )
 _PASSING_ERRNOS = (
     *(errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.EPIPE, errno.ENOTCONN, errno.EAGAIN),
@@ -40,8 +41,8 @@ _OUTAGE = re.compile(
     r"|ExecutorLostFailure|Python worker exited unexpectedly|masters are unresponsive"
     r"|Master removed our application|SparkContext was shut down|stopped SparkContext"
     r"|StatusCode\.UNAVAILABLE|RETRIES_EXCEEDED|INVALID_HANDLE\.SESSION"
-    r"|(?<=\n: )java\.io\.IOException: (?!.*(No space|quota|too large|[Pp]ermission))"
 )
+_ANY_IO_FAILURE = re.compile(r"java\.io\.IOException: ")
 _SPARK_PACKAGES = ("py4j", "pyspark", "grpc")
 
 
@@ -116,17 +117,19 @@ def _outage(error: BaseException) -> str | None:
         return None
     if type(error).__name__ == "FutureTimeoutError":
         return "the server does not answer"
-    if not (found := _OUTAGE.search(text := _text(error))):
-        return None
-    return text[found.start() :].partition("\n")[0].rstrip(". ")
+    found = _OUTAGE.search(text := _text(error))
+    if not found and not _LASTING_IN_JAVA.search(text):
+        found = _ANY_IO_FAILURE.search(text)
+    return found and text[found.start() :].partition("\n")[0].rstrip(". ")
 
 
 def _text(error: BaseException) -> str:
-    """Spark's message. A task's own `UserError` may quote any text, so it is left out."""
+    """Spark's message. Nothing if it carries a task's `UserError`, which may quote any text."""
     try:
-        return re.sub(r"id3spark\.errors\.UserError: .*", "", str(error))
+        text = str(error)
     except Exception:  # py4j asks the JVM for the text
         return "stopped SparkContext"
+    return "" if "id3spark.errors.UserError: " in text else text
 
 
 def _lasting(error: OSError, chain: list[BaseException]) -> bool:

@@ -320,3 +320,9 @@ def test_the_folder_of_a_table_with_a_log_is_refused(folder, log, given):
     with pytest.raises(UserError, match="Write to that table with output_table"):
         run(folder, overwrite=True, **given)
     assert contents(folder) == before
+
+
+def test_a_partition_of_a_streams_output_is_refused(folder):
+    (folder / "out/_spark_metadata").mkdir(parents=True)
+    with pytest.raises(UserError, match="a stream's output"):
+        run(folder, partition="day=1")

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import socket
 from unittest import mock
 
 import pytest
@@ -45,6 +46,7 @@ S3 = "[FAILED_READ_FILE.NO_HINT] x\nCaused by: S3Exception: Status Code: 503, tr
         (UnknownException(LOST), "ExecutorLostFailure (executor 1 exited)"),
         (caused(UserError("Cannot read x."), UnknownException(S3)), "Status Code: 503"),
         (caused(UserError("Cannot list x."), OSError(errno.ESTALE, "")), "Stale"),
+        (UnknownException("Job aborted\nCaused by: java.io.IOException: gone away"), "gone away"),
         (UserError("Cannot read x: Input/output error."), "Input/output error"),
         (PythonException("BrokenPipeError: [Errno 32] Broken pipe"), "Broken pipe"),
         (TransientError("x changed while it was read."), "changed"),
@@ -64,6 +66,7 @@ def test_an_outage_says_retry_and_keeps_its_cause(error, cause):
         caused(UserError("No table."), AnalysisException("[TABLE_OR_VIEW_NOT_FOUND] t")),
         caused(UserError("'Slow Down'"), PythonException("id3spark.errors.UserError: 'Slow Down'")),
         caused(OSError("hdfs://m: no"), UnknownException("AccessControlException: no")),
+        caused(UserError("x.gz"), UnknownException("java.io.IOException: not a gzip file")),
         FileNotFoundError("hdfs://m: absent"),
     ],
 )
@@ -74,3 +77,14 @@ def test_a_mistake_stays_one(error):
 @pytest.mark.parametrize("error", [KeyError("x"), PythonException("ZeroDivisionError")])
 def test_a_bug_keeps_its_stack_trace(error):
     assert failure_of(error) is None
+
+
+@pytest.mark.parametrize("flags", ["--model m --input {}/rows", "--input rows.csv --model {}/m"])
+def test_a_name_node_that_is_down_says_retry_and_a_wrong_scheme_does_not(cli, spark, flags):
+    spark.conf.set(tries := "ipc.client.connect.max.retries", "0")
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        down = cli("train " + flags.format(f"hdfs://127.0.0.1:{silent.getsockname()[1]}"))
+    spark.conf.unset(tries)
+    assert (down.status, "Connection refused" in down.err) == (75, True), down.err
+    assert cli("train " + flags.format("nosuch://place")).status == 2

@@ -14,6 +14,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import psutil
+import pyarrow.parquet as pq
 import pytest
 from pyspark import TaskContext
 from pyspark.ml import PipelineModel
@@ -166,7 +167,7 @@ def worker_lost(master):
 
 def table_rows(place, name, file):
     """Save a catalog table where the test can read it."""
-    start(place).table(name).toPandas().to_parquet(file)
+    pq.write_table(start(place).table(name).toArrow(), file)
 
 
 def pipeline(path, rows):

@@ -36,6 +36,11 @@ def refuse_mixture(storage: Storage, path: str, partition: dict[str, str]) -> No
     for key in reversed(partition):
         path = path.rpartition("/")[0]
         for name in storage.names(path):
+            if name == "_spark_metadata":
+                raise UserError(
+                    f"{path} is a stream's output, of which Spark reads only the files in its log. "
+                    f"Name another {named('output')}."
+                )
             if not name.startswith((".", "_", f"{key}=")):
                 raise UserError(
                     f"{path} holds {name}, so it is not a table partitioned by {key}. "

@@ -14,7 +14,7 @@ from typing import Literal
 from id3spark.io.files import local_path
 
 Entry = Literal["file", "directory", "special"]
-_HERE, _EXCHANGE = -100, 2  # AT_FDCWD and RENAME_EXCHANGE
+_HERE, _NOREPLACE, _EXCHANGE = -100, 1, 2  # AT_FDCWD, and the flags of renameat2
 
 
 class Storage(ABC):
@@ -110,8 +110,9 @@ class LocalStorage(RenamingStorage):
             os.replace(one, other)
             return True
         rename = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
+        flag = _EXCHANGE if self.entry(other) else _NOREPLACE
         names = _HERE, os.fsencode(one), _HERE, os.fsencode(other)
-        return rename is not None and rename(*names, _EXCHANGE) == 0
+        return rename is not None and rename(*names, flag) == 0
 
     def settle(self, path: str, like: str) -> None:
         if os.name == "posix":

@@ -14,8 +14,9 @@ from id3spark.errors import UserError
 from id3spark.wording import named
 
 _PART = r"(?:\w+|`(?:[^`]|``)+`)"
-# Tables that are a folder of files. Any other kind commits its own writes.
+# Tables that are a plain folder of files, and those that commit an overwrite in one step.
 _FILE_PROVIDERS = ("parquet", "orc", "avro", "csv", "json", "xml", "text", "hive")
+_ATOMIC_PROVIDERS = ("delta", "iceberg", "hudi", "paimon")
 
 
 def quoted(name: str) -> str:
@@ -50,11 +51,16 @@ class Slice:
 
     def sibling(self, table: str) -> Slice:
         """The same slice of another table in this namespace."""
-        return replace(self, table=table)
+        return replace(self, namespace=self._database, table=table)
+
+    @property
+    def _database(self) -> tuple[str, ...]:
+        """A table that is named by its path, as in delta.`/data/scores`, is in no database."""
+        return () if "/" in self.table else self.namespace
 
     def siblings(self, prefix: str) -> list[Slice]:
         """Those whose names start with a prefix of letters, digits and underscores."""
-        within = f"IN {'.'.join(map(quoted, self.namespace))}" if self.namespace else ""
+        within = f"IN {'.'.join(map(quoted, self._database))}" if self._database else ""
         listed = self.spark.sql(f"SHOW TABLES {within} LIKE '{prefix}*'").collect()
         return [self.sibling(row.tableName) for row in listed]
 
@@ -87,11 +93,16 @@ class Slice:
         pairs = ([folder.split("=", 1) for folder in path.split("/")] for (path,) in listed)
         return [{unquote(key): unquote(value) for key, value in own} for own in pairs]
 
-    def provider(self) -> str | None:
-        return self._detail("Provider", whole=True)
+    def provider(self) -> str:
+        """The table's format. Empty where its catalog names none."""
+        return (self._detail("Provider", whole=True) or "").lower()
 
     def is_files(self) -> bool:
-        return (self.provider() or "").lower() in _FILE_PROVIDERS
+        return self.provider() in _FILE_PROVIDERS
+
+    def replaceable(self) -> bool:
+        """Whether its rows can be replaced with no moment in which they are lost."""
+        return self.provider() in (*_FILE_PROVIDERS, *_ATOMIC_PROVIDERS)
 
     def location(self) -> str | None:
         """The folder of a table of files, or of its partition. None if it has no such partition."""

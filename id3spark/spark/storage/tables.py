@@ -46,6 +46,7 @@ class TableDestination:
         with self._plain_errors():
             if self._target.exists():
                 self._check_apart(source, source_name)
+                self._check_format(self._target)
                 self._check_keys()
                 self._check_replaceable()
 
@@ -83,6 +84,13 @@ class TableDestination:
         if same or (read and not read.isdisjoint(self._target.whole().inputFiles())):
             raise UserError(f"{self.name} is the input. Name another table.")
 
+    def _check_format(self, table: Slice) -> None:
+        if not table.replaceable():
+            raise UserError(
+                f"{self.name} is no table of files, Delta, Iceberg, Hudi or Paimon, so it cannot "
+                "be replaced all or nothing. Score into such a table, and load this one from it."
+            )
+
     def _check_keys(self) -> None:
         """Also spell the partition as the table does, so that `01` and `1` are the same number."""
         target, keys = self._target, self._target.keys()
@@ -115,6 +123,7 @@ class TableDestination:
             keys = [F.lit(value).alias(key) for key, value in target.partition.items()]
             if not target.exists():
                 staging.create((rows := rows.select("*", *keys)).schema)
+                self._check_format(staging)
             else:
                 rows = self._conformed(rows.select("*", *keys), target.whole().schema)
                 if target.is_files():

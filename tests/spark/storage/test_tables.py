@@ -114,11 +114,15 @@ def test_a_table_that_does_not_fit_the_scores_is_refused(spark, space):
 
 
 @pytest.mark.classic
-def test_a_table_that_is_no_folder_of_files_takes_one_overwrite(spark, tmp_path):
+def test_a_table_that_is_no_folder_of_files_takes_one_overwrite(spark, tmp_path, monkeypatch):
+    """A JDBC table stands in for Delta and Iceberg, whose connectors do not come with Spark."""
     spark._jvm.System.setProperty("derby.stream.error.file", str(tmp_path / "derby.log"))
     catalog = f"spark.sql.catalog.{(name := f'c{uuid.uuid4().hex}')}"
     spark.conf.set(catalog, "org.apache.spark.sql.execution.datasources.v2.jdbc.JDBCTableCatalog")
     spark.conf.set(f"{catalog}.url", f"jdbc:derby:memory:{name};create=true")
+    with pytest.raises(UserError, match="cannot be replaced all or nothing"):
+        publish(spark, f"{name}.APP.scores", (0, 1))
+    monkeypatch.setattr(Slice, "replaceable", lambda table: True)
     for numbers in (0, 3), (5, 7):
         publish(spark, f"{name}.APP.scores", numbers)
     assert held(spark, f"{name}.APP.scores") == [(5,), (6,)]
