@@ -1,4 +1,4 @@
-"""A standalone master and a one-core worker for each core, on loopback, with a `viewfs://` mount."""
+"""A standalone master and a worker for each core, on loopback, with a `viewfs://` mount."""
 
 import os
 import socket

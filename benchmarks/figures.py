@@ -12,7 +12,9 @@ from benchmarks.reference import accuracy
 from benchmarks.tables import table
 
 OUT = Path("out/bench")
-HEAD = "| Work | Ours, s | Peer | Peer, s | Ratio | Accuracy %, ours / peer |\n" + "| --- " * 6 + "|"
+HEAD = (
+    "| Work | Ours, s | Peer | Peer, s | Ratio | Accuracy %, ours / peer |\n" + "| --- " * 6 + "|"
+)
 WARM_ROWS = 100_000
 _TEST_ROWS = 500_000
 _RUNS, _ENOUGH_SECONDS = 3, 20

@@ -56,7 +56,9 @@ def estimators(rows: int) -> Iterator[Row]:
     yield compared("`fit`, a fifth of the rows", fit)
     yield compared("`predict`, those rows", lambda tree: timed(partial(tree.predict, known)))
     one = unseen[:1]
-    yield compared("`predict`, one row", lambda tree: timed(partial(tree.predict, one), runs=_CALLS))
+    yield compared(
+        "`predict`, one row", lambda tree: timed(partial(tree.predict, one), runs=_CALLS)
+    )
 
 
 def small_job(_: int) -> Iterator[Row]:
@@ -70,4 +72,6 @@ def small_job(_: int) -> Iterator[Row]:
     flags = "--input", path, "--model", str(OUT / "small"), "--overwrite", *LIKE_MLLIB
     for engine in ("spark", "local"):
         ours = process("id3spark", "train", "--engine", engine, *flags)
-        yield Row(f"{_SMALL_ROWS:,} rows, whole process, `--engine {engine}`", ours, "MLlib", theirs)
+        yield Row(
+            f"{_SMALL_ROWS:,} rows, whole process, `--engine {engine}`", ours, "MLlib", theirs
+        )

@@ -4,7 +4,6 @@ import os
 import sys
 
 from pyspark.sql import SparkSession
-
 lazy from pyspark.ml import PipelineModel
 
 lazy from benchmarks import peers

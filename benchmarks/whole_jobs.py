@@ -1,4 +1,4 @@
-"""Whole `spark-submit` jobs on a standalone cluster, each with new executors and nothing compiled."""
+"""Whole `spark-submit` jobs on a standalone cluster, with new executors and nothing compiled."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,12 +1,6 @@
-"""The inner loops, compiled by numba. They see only arrays, allocate nothing and free the GIL.
+"""The inner loops, compiled by numba. They see only arrays, allocate nothing and free the GIL."""
 
-numba's cache watches one file per function, so a kernel calls only helpers of its own file, and
-`prefetch`, which changes no result.
-"""
-
-import os
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, cast
 
 import numba
@@ -14,16 +8,16 @@ from llvmlite import ir
 from numba.core.cgutils import get_item_pointer, get_or_insert_function
 from numba.extending import intrinsic
 
+from id3spark.core.kernels.caching import KernelCache
+
 # Without numba's runtime there is no reference counting, which would cost more than these loops.
 _FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
-    """Compile on first use, and keep the result on disk where there is a place for it."""
+    """Compile on first use, unless this machine or the job's driver has done so before."""
     compiled = numba.njit(nogil=True, **_FLAGS)(function)
-    if os.path.isfile(function.__code__.co_filename):  # not inside a zip
-        with suppress(RuntimeError):  # no writable directory
-            compiled.enable_caching()
+    compiled._cache = KernelCache(function)
     return cast(F, compiled)
 
 

@@ -9,6 +9,7 @@ from id3spark.errors import UserError
 from id3spark.io.source import Source
 from id3spark.spark.engine.table import FrameTable, SparkTable
 from id3spark.spark.reading.opening import open_frame
+from id3spark.spark.session.compiling import compile_ahead
 
 Data = DataFrame | Source | str | os.PathLike[str]
 
@@ -29,6 +30,7 @@ def opened(data: Data) -> SparkTable:
 
 
 def opened_for_training(data: Data) -> SparkTable:
+    compile_ahead()
     if not isinstance(data, DataFrame):
         return opened(data)
     if data.isStreaming:

@@ -14,6 +14,7 @@ from pyspark import cloudpickle
 from pyspark.sql import SparkSession
 lazy from pyspark import SparkFiles
 
+from id3spark.spark.session.compiling import receive_kernels, send_kernels
 from id3spark.spark.session.shipping import ship
 from id3spark.wording import INTERFACE
 
@@ -29,21 +30,25 @@ class Broadcast[Content]:
     name: str  # from a hash of the content
     size: int  # before compression
     content: bytes | None = field(compare=False)  # None where it travels as a session's file
+    kernels: str | None  # the session's file of compiled kernels
 
     @staticmethod
     def of[Value](value: Value, spark: SparkSession) -> Broadcast[Value]:
         ship(spark)
+        kernels = send_kernels(spark)
         pickled = cloudpickle.dumps((value, INTERFACE.get()), protocol=5)
         content = pa.compress(pickled, "zstd", asbytes=True)
         name = f"id3spark-{hashlib.sha256(content).hexdigest()}"
         if len(content) <= INLINE_BYTES or isinstance(spark, SparkSession):
-            return Broadcast(name, len(pickled), content)
+            return Broadcast(name, len(pickled), content, kernels)
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, name).write_bytes(content)
             spark.addArtifacts(os.path.join(folder, name), file=True)
-        return Broadcast(name, len(pickled), None)
+        return Broadcast(name, len(pickled), None, kernels)
 
     def open(self) -> Content:
+        if self.kernels:
+            receive_kernels(self.kernels)
         value, interface = _unpacked(self)
         INTERFACE.set(interface)
         return value

@@ -1,6 +1,5 @@
 """Making sure that executors can run this package, before the first task that needs it."""
 
-import atexit
 import importlib.metadata
 import importlib.resources
 import logging
@@ -8,18 +7,19 @@ import os
 import shutil
 import site
 import sys
-import tempfile
 import threading
 import weakref
 import zipfile
 from collections.abc import Callable, Iterable
 from functools import cache
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from pyspark.sql import SparkSession
 from pyspark.sql.functions import udf
 
 from id3spark.errors import UserError
+from id3spark.spark.session.compiling import scratch_folder
 from id3spark.version import __version__
 
 log = logging.getLogger("id3spark")
@@ -38,6 +38,7 @@ class Worker(NamedTuple):
     python: str
     version: str | None  # of this package
     lacks: str  # libraries, separated by spaces
+    has_chardet: bool = True  # which tasks need for text that is not UTF-8
 
 
 def ship(spark: SparkSession) -> None:
@@ -49,16 +50,19 @@ def ship(spark: SparkSession) -> None:
         if tuple(map(int, spark.version.split(".")[:2])) < _LEAST_SPARK:
             least = ".".join(map(str, _LEAST_SPARK))
             raise UserError(f"id3spark needs Spark {least} or newer, not {spark.version}.")
-        if not (context and _runs_in_this_python(context)) and needs_package(_workers(spark)):
+        workers = [] if context and _runs_in_this_python(context) else _workers(spark)
+        if needs_package(workers):
             log.info(f"sending id3spark {__version__} to the executors")
             spark.addArtifacts(_archive(), pyfile=True)
+        if not all(worker.has_chardet for worker in workers) and find_spec("chardet"):
+            spark.addArtifacts(_archive("chardet"), pyfile=True)
         _ready.add(context or spark)
 
 
 def needs_package(workers: Iterable[Worker]) -> bool:
     """Whether some worker lacks the package. Raises where sending it would not be enough."""
     absent = False
-    for python, version, lacks in workers:
+    for python, version, lacks, _ in workers:
         other = (
             f"or name a Python that has it in PYSPARK_PYTHON before Spark starts "
             f"(the driver runs {sys.executable})."
@@ -93,7 +97,7 @@ def _workers(spark: SparkSession) -> list[Worker]:
     # Without Arrow, so that it also runs where pyarrow is what is lacking.
     probe = udf(_probe(), "array<string>", useArrow=False)
     rows = spark.range(_PROBES).select(probe("id")).collect()
-    return [Worker(*found) for found in dict.fromkeys(tuple(row[0]) for row in rows)]
+    return [Worker(*found, bool(has)) for *found, has in dict.fromkeys(tuple(r[0]) for r in rows)]
 
 
 def _probe() -> Callable[[int], list[str | None]]:
@@ -106,23 +110,22 @@ def _probe() -> Callable[[int], list[str | None]]:
         found = find_spec("id3spark")
         # A spec without an origin is only a directory of that name.
         version = import_module("id3spark").__version__ if found and found.origin else None
-        return [sys.executable, version, " ".join(n for n in _LIBRARIES if not find_spec(n))]
+        lacks = " ".join(name for name in _LIBRARIES if not find_spec(name))
+        return [sys.executable, version, lacks, "yes" if find_spec("chardet") else ""]
 
     return id3spark_check
 
 
 @cache
-def _archive() -> str:
-    """The package as a zip. It lasts as long as the process, for executors that join later."""
-    folder = tempfile.mkdtemp(prefix="id3spark-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    path = os.path.join(folder, f"id3spark-{__version__}.zip")
+def _archive(package: str = "id3spark") -> str:
+    """A package as a zip, less its compiled parts, which a zip cannot offer."""
+    path = os.path.join(scratch_folder(), f"{package}-{__version__}.zip")
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        pending = [("id3spark", importlib.resources.files("id3spark"))]
+        pending = [(package, importlib.resources.files(package))]
         while pending:
             name, entry = pending.pop()
-            if entry.is_file():
-                archive.writestr(name, entry.read_bytes())
-            elif entry.name != "__pycache__":
+            if entry.is_dir() and entry.name != "__pycache__":
                 pending += [(f"{name}/{child.name}", child) for child in entry.iterdir()]
+            elif entry.is_file() and not name.endswith((".so", ".pyd")):
+                archive.writestr(name, entry.read_bytes())
     return path

@@ -1,0 +1,65 @@
+"""Where compiled kernels are kept: on this machine's disk, and in what a driver has sent.
+
+An entry is named for the kernel, its arguments' types, and the source of all kernels. So it holds
+wherever the package lies, in a zip too, and a change to any kernel's helper outdates it.
+"""
+
+import hashlib
+import importlib.metadata
+import importlib.resources
+import os
+import sys
+import tempfile
+import uuid
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+REHEARSED = ".rehearsed"  # an entry that says that the kernels of training are all here
+received: dict[str, bytes] = {}
+
+
+@cache
+def version() -> str:
+    """A hash of all that compiled code depends on, apart from the processor."""
+    digest = hashlib.sha256(
+        f"{sys.version_info[:2]} {importlib.metadata.version('numba')}".encode()
+    )
+    kernels = importlib.resources.files("id3spark.core") / "kernels"
+    for file in sorted(kernels.iterdir(), key=lambda file: file.name):
+        digest.update(file.read_bytes() if file.name.endswith(".py") else b"")
+    return digest.hexdigest()[:16]
+
+
+@cache
+def folder() -> Path | None:
+    """The first that can be written: numba's chosen one, the package's own, or the user's."""
+    users = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    own = Path(__file__).with_name("__pycache__")
+    for base in filter(None, (os.environ.get("NUMBA_CACHE_DIR"), own, users)):
+        with suppress(OSError):
+            (path := Path(base, f"id3spark-{version()}")).mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryFile(dir=path):
+                return path
+    return None
+
+
+def candidates(name: str) -> list[bytes]:
+    """The entries of this name, this machine's own first."""
+    found = [received[name]] if name in received else []
+    with suppress(OSError):
+        found[:0] = [(place / name).read_bytes()] if (place := folder()) else []
+    return found
+
+
+def keep(name: str, entry: bytes) -> None:
+    """Other processes may be reading, so an entry appears whole."""
+    if place := folder():
+        with suppress(OSError):
+            (draft := place / f".{uuid.uuid4().hex}").write_bytes(entry)
+            draft.replace(place / name)
+
+
+def kept() -> list[Path]:
+    place = folder()
+    return sorted(place.glob("[!.]*")) if place else []
