@@ -28,7 +28,7 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 def compare(before: Model, after: Model, limit: int) -> Report:
-    """JSON data. It lists at most `limit` rules each way, those with the most rows."""
+    """The differences as JSON data, with the `limit` largest rules that came and that went."""
     old, new = ([_Keyed(View(m, n)) for n in range(len(m.trees))] for m in (before, after))
     places: list[Report] = []
     for pair in zip(old, new, strict=False):
@@ -53,7 +53,7 @@ def compare(before: Model, after: Model, limit: int) -> Report:
 
 
 def diff_lines(report: Report) -> list[str]:
-    """`report` is what `compare` gives, with what `Changes` found under `data`, if any."""
+    """The text of a report from `compare`, which may hold what `Changes` found under `data`."""
     lines = [_summary_text(side, report[side]) for side in "ab"]
     for name, pair in report["settings"].items():
         a, b = (json.dumps(value, ensure_ascii=False) for value in pair)
@@ -141,7 +141,7 @@ def _same_counts(old: _Keyed, new: _Keyed) -> bool:
 
 
 def _absent(trees: list[_Keyed], absent: np.ndarray, limit: int) -> Report:
-    """`absent` marks leaves, tree after tree."""
+    """How many leaves `absent` marks, tree after tree, and the largest ones' rules."""
     numbers = np.repeat(np.arange(len(trees)), [len(tree.rules) for tree in trees])[absent]
     leaves = np.concatenate([keyed.tree.leaves for keyed in trees])[absent]
     rows = np.concatenate([keyed.view.rows[keyed.tree.leaves] for keyed in trees])[absent]

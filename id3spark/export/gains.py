@@ -28,7 +28,7 @@ _HEADINGS = {
 
 
 def gains_report(found: Gains, words: Words, where: Sequence[str] = ()) -> Report:
-    """Features come best first. Of those that tie, the first column leads, as in training."""
+    """The gains as JSON data, best first. The earlier column wins a tie, as in training."""
     nodes, gain = _nodes(found, words), found.stumps.gain[: len(found.features)]
     node = nodes[0] | ({"variance": found.variance} if found.label.numeric else {})
     features = [_feature(found, words, node, nodes, root) for root in range(len(gain))]

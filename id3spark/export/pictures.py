@@ -59,7 +59,7 @@ def dot(view: View) -> str:
 
 
 def draw(view: View, format: str) -> bytes:
-    """`format` is svg or png."""
+    """The picture that Graphviz draws, as svg or png."""
     if (program := shutil.which("dot")) is None:
         raise UserError(
             f"{named('format', format)} needs Graphviz: run `apt install graphviz` or "
@@ -153,7 +153,7 @@ def _small(words: str) -> str:
 
 
 def _label(words: str, width: int = _LINE) -> str:
-    """Graphviz reads markup in a label, and a backslash as the start of a variable."""
+    """Words wrapped and escaped for a label, in which Graphviz reads markup and backslashes."""
     lines = [words]
     if len(words) > width:
         wrapper = TextWrapper(width, max_lines=_LINES, placeholder="…", break_on_hyphens=False)

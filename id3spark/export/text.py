@@ -107,7 +107,7 @@ def _importance(model: Model) -> list[str]:
 
 
 def _key(words: Words, condition: Condition) -> str:
-    """JSON quotes a key, so a single value stands bare unless it looks like another branch."""
+    """A branch as a key. A single value needs no quotes of its own, unless it looks like a set."""
     if condition.test == "in" and len(condition.codes) == 1 and not condition.missing:
         value = words.shown(condition.column)[condition.codes[0] - 1]
         if not value.startswith(('"', "{", "<missing>", "<other>")):

@@ -21,7 +21,7 @@ _MIX_CLASSES = 4  # a node's mix names this many classes, and sums the others
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """Nodes keep their numbers: they are in level order, so the visible ones come first."""
+    """A tree cut to a depth. Nodes are in level order, so the visible ones are the first `size`."""
 
     model: Model
     number: int = 0  # of the tree in the model
@@ -167,7 +167,7 @@ class View:
 
     @property
     def cut_note(self) -> str:
-        """What is hidden, if anything."""
+        """A sentence that counts the hidden nodes, or "" if there are none."""
         if not (hidden := len(self.tree) - self.size):
             return ""
         return f"Cut at depth {self.max_depth}: {hidden:,} of {len(self.tree):,} nodes are hidden."
@@ -191,7 +191,7 @@ def whole_if_near(rows: Floats) -> Floats:
 
 
 def subtree_sizes(tree: Tree, levels: list[slice]) -> Ints:
-    """The nodes at and below each node, within these levels."""
+    """The number of nodes at and below each node, within these levels."""
     sizes = np.ones(levels[-1].stop, np.int64)
     for level in levels[:0:-1]:
         np.add.at(sizes, tree.parent[level], sizes[level].copy())

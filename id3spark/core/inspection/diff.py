@@ -13,7 +13,7 @@ from id3spark.core.batches import in_tables
 from id3spark.core.columns.values import Categories
 from id3spark.core.dataset import Item
 from id3spark.core.scoring import Scorer
-from id3spark.core.scoring.matching import match_columns
+from id3spark.core.scoring.matching import in_zone, match_columns
 from id3spark.core.table import Table
 from id3spark.core.trees.model import Model
 from id3spark.core.trees.probabilities import TIE
@@ -35,6 +35,8 @@ class _Total(NamedTuple):
 
 @dataclass(frozen=True)
 class Changes:
+    """Two models, and the columns of a table that they read."""
+
     scorers: list[Scorer]
     reads: list[str]  # the table's columns that either model uses
     places: list[list[int]]  # of each model's columns among those
@@ -45,7 +47,8 @@ class Changes:
     ) -> Changes:
         if before.regression != after.regression:
             raise UserError("One model predicts classes and the other numbers: give no table.")
-        models, outputs = (before, after), Outputs(probability_col="")
+        models = [in_zone(model, table.zone) for model in (before, after)]
+        outputs = Outputs(probability_col="")
         names = [match_columns(model, table.schema, header) for model in models]
         reads = list(dict.fromkeys([*names[0], *names[1]])) or table.schema.names[:1]
         scorers = [Scorer(model, outputs, table.spelling, null_values) for model in models]

@@ -18,7 +18,7 @@ from id3spark.core.dataset import Item
 from id3spark.core.inspection.nodes import NodeSums
 from id3spark.core.scoring import Scored, Scorer
 from id3spark.core.scoring.drift import RunCounts
-from id3spark.core.scoring.matching import find_columns, match_columns
+from id3spark.core.scoring.matching import find_columns, in_zone, match_columns
 from id3spark.core.scoring.metrics import Scores, merge_scores, scores
 from id3spark.core.table import Table
 from id3spark.core.trees.model import Model
@@ -77,8 +77,8 @@ class Evaluator:
         costs: Mapping[str, Any] | None = None,
         by_node: bool = False,
     ) -> Evaluator:
-        """The `frequency` is by default the column that training had, if the table has it."""
-        names = table.schema.names
+        """Find the columns in a table. `frequency` is by default training's, if it is there."""
+        model, names = in_zone(model, table.zone), table.schema.names
         if label is None or label == model.label.name:
             *used, label = match_columns(model, table.schema, header, label=True)
         else:
@@ -112,7 +112,7 @@ class Evaluator:
         return list(dict.fromkeys([*self.used, self.label, *weights]))
 
     def report(self, table: Table, fetch: Callable[[], Evaluator]) -> dict[str, Any]:
-        """JSON data. Tasks get this evaluator from `fetch`."""
+        """The scores and the counts of odd rows, as JSON data. Tasks get `self` from `fetch`."""
         found = table.batches(self.reads).map(partial(_task, fetch)).reduce(_merge, 1, "evaluate")
         skipped, totals = found.get(0, (0, []))
         if not totals:

@@ -34,7 +34,10 @@ _ROWS_AT_ONCE = 1 << 18
 
 @dataclass(frozen=True)
 class Gains:
-    """Root `i` of `stumps` is the node, split on `features[i]`; a leaf if that parts nothing."""
+    """One node, split on each feature in turn.
+
+    Root `i` of `stumps` is the node split on `features[i]`, or a leaf if that parts no rows.
+    """
 
     label: Column
     features: tuple[Column, ...]
@@ -44,8 +47,10 @@ class Gains:
 
 
 def gains(table: Table, settings: Settings, where: Sequence[str] = ()) -> Gains:
-    """At the root, or among the rows that meet all of `where`. Columns are described from all
-    rows, so their kinds and bins are those of a tree that is trained on the table."""
+    """Each feature's best split of all rows, or of those that meet all of `where`.
+
+    Columns are described from all rows, so their kinds and bins are those of a trained tree.
+    """
     clauses = Where.parse(where, table.schema.names)
     settings = settings.resolved()
     tested = {clause.name for clause in clauses}

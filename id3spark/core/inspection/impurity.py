@@ -16,7 +16,7 @@ lazy from id3spark.core.inspection.gains import gains
 
 
 def entropy(labels: Iterable[Any] | None = None, *, counts: Sequence[float] | None = None) -> float:
-    """In bits, of a sequence of labels or of class counts: `entropy(counts=[6, 2])` is 0.811."""
+    """The entropy in bits of labels, or of class counts: `entropy(counts=[6, 2])` is 0.811."""
     return split_information(_class_counts(labels, counts))
 
 
@@ -26,8 +26,11 @@ def gini(labels: Iterable[Any] | None = None, *, counts: Sequence[float] | None 
 
 
 def information_gain(values: Iterable[Any], labels: Iterable[Any]) -> float:
-    """In bits. As in training, a categorical feature gets a branch per value, a numeric one its
-    best threshold, and rows without a label are skipped."""
+    """The fall in the labels' entropy, in bits, when they are split by a feature's values.
+
+    As in training, a categorical feature gets a branch per value, a numeric one its best
+    threshold, and rows without a label are skipped.
+    """
     return float(_stump(values, labels).gain[0])
 
 

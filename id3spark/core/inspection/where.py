@@ -29,7 +29,7 @@ class Where(NamedTuple):
 
     @staticmethod
     def parse(texts: Sequence[str], names: Sequence[str]) -> list[Where]:
-        """A name may hold an operator, so the longest name that fits is taken."""
+        """Read conditions. A name may hold an operator, so the longest name that fits is taken."""
         clauses = []
         for text in texts:
             if text.startswith("(") and text.endswith((" or missing)", " or unseen)")):

@@ -27,7 +27,7 @@ class Buckets:
 
     @staticmethod
     def of(limit: int, keys: Ints, numbers: Floats, weights: Floats) -> Buckets:
-        """`weights` is [number, kind of row]."""
+        """The histogram of some numbers. `weights` is [number, kind of row]."""
         return _compact(Buckets(limit, 0, keys, weights, numbers, numbers, np.zeros(len(keys))))
 
     @staticmethod

@@ -34,7 +34,7 @@ class ClassScores:
 
     @staticmethod
     def of(model: Model, prediction: Prediction, labels: Ints, weights: Floats) -> ClassScores:
-        """A label is a class's index, or the number of classes for one that is unknown."""
+        """Sum some rows. A label is a class's index, or the number of classes if it is unknown."""
         outputs, nodes, classes = prediction.outputs, prediction.nodes, prediction.outputs.shape[1]
         pairs = labels * classes + prediction.winners
         confusion: np.ndarray = np.bincount(pairs, weights, (classes + 1) * classes)
@@ -65,8 +65,8 @@ class ClassScores:
         )
 
     def measures(self, model: Model) -> dict[str, Any]:
-        """JSON data. F1 and the measures of ranking are about the positive class, against the
-        rest. Where there is none they are means over the classes."""
+        """The single numbers, as JSON data. F1 and the measures of ranking are about the positive
+        class, against the rest. Where there is none they are means over the classes."""
         right, predicted, actual = self._margins
         rows, seen, positive = self.rows or 1, actual > 0, model.decision.positive
         about = actual + predicted > 0 if positive is None else np.arange(len(right)) == positive
@@ -98,7 +98,7 @@ class ClassScores:
         return _measures(self.rows, ours, constant)
 
     def report(self, model: Model) -> dict[str, Any]:
-        """JSON data. `confusion[actual][predicted]` follows the order of `classes`."""
+        """The measures and the tables, as JSON data. `confusion` is [actual][predicted]."""
         classes, positive = model.label.values, model.decision.positive
         right, predicted, actual = self._margins
         per_class = {
@@ -166,7 +166,7 @@ class NumberScores:
         return NumberScores(rows.sum(), squared.sum(), absolute.sum(), mean, spread, labels)
 
     def measures(self, model: Model) -> dict[str, Any]:
-        """JSON data. The best constant is the mean, and for the absolute error the median."""
+        """The single numbers, as JSON data. The best constant is the mean; for MAE, the median."""
         rows = self.rows or 1
         ours, constant = (
             {
@@ -182,7 +182,7 @@ class NumberScores:
         return _measures(self.rows, ours, constant)
 
     def report(self, model: Model) -> dict[str, Any]:
-        """JSON data. A regression has no tables beside its measures."""
+        """The measures: a regression has no tables beside them."""
         return self.measures(model)
 
     @property
@@ -199,7 +199,7 @@ Scores = ClassScores | NumberScores
 
 
 def scores(model: Model, prediction: Prediction, labels: Ints | Floats, weights: Floats) -> Scores:
-    """`labels` are numbers in regression, else as `ClassScores.of` takes them."""
+    """The sums for some rows. `labels` are numbers, or classes as `ClassScores.of` takes them."""
     if model.regression:
         return NumberScores.of(prediction, labels.astype(float), weights)
     return ClassScores.of(model, prediction, labels.astype(np.int64), weights)
