@@ -87,9 +87,11 @@ def find_delimiter(file: str, sample: Sample, source: Source, usual: str | None)
     best = [mark for mark in shares if shares[mark] == top]
     # Commas that stand only inside numbers give way to any other mark.
     firm = [mark for mark in best if mark != "," or re.search(r"\D,|,\D", text)]
+    spaced = 2 * len(re.findall(r"\S  +\S[^\r\n]*", text)) > count_lines(text.encode())
+    if spaced and top < fit(*aligned())[0] == 1:
+        return aligned()
     if top > 0.5 and firm == ["\t"]:
         # Tabs are the delimiter, unless spaces align most lines too, or several tabs make one gap.
-        spaced = 2 * len(re.findall(r"\S  +\S[^\r\n]*", text)) > count_lines(text.encode())
         if spaced and fit(*aligned()) > fit("\t"):
             return aligned()
         if "\t\t" in text and top < fit("\t", 2)[0] == 1:

@@ -83,7 +83,8 @@ class _Reader:
         if not (start := re.search(r"(?im)^[ \t]*@data\b", text)):
             raise UserError(f"{self._file} is not ARFF: it has no line @data.")
         attributes = self._attributes(text[: start.start()])
-        blocks, at, above = [], start.end(), text.count("\n", 0, start.end())
+        blocks: list[pa.Table] = []
+        at, above = start.end(), text.count("\n", 0, start.end())
         size = max(_BLOCK_CHARACTERS, _COLUMN_CHARACTERS * len(attributes))
         while at < len(text) or not blocks:
             end = text.find("\n", at + size) + 1 or len(text)

@@ -107,7 +107,8 @@ def _rows(sheet: CalamineSheet, merges: bool, decimal_comma: bool) -> Iterator[l
     if decimal_comma:  # as in the cells that hold numbers as text
         writers[float] = lambda number: _number(number).replace(".", ",")
     repeated: dict[int, list[int]] = {}
-    for (first, column), (last, _) in sheet.merged_cell_ranges if merges else ():
+    merged = sheet.merged_cell_ranges if merges else []
+    for (first, column), (last, _) in merged:
         if first >= top and 0 <= column - left < sheet.width:
             for row in range(first + 1, min(last + 1, top + sheet.height)):
                 repeated.setdefault(row - top, []).append(column - left)

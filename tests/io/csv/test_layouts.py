@@ -48,6 +48,11 @@ def test_what_pandas_prints_has_a_column_without_a_name(tmp_path):
     assert (names, rows[1]) == (["c1", "size", "play"], ["1", "12.5", "no"])
 
 
+def test_commas_in_aligned_cells(tmp_path):
+    text = "name        age\nSmith, Jo   31\nLee, Ann    45\nRoy, Sam    28\n"
+    assert read(tmp_path / "t", text)[:2] == [["name", "age"], ["Smith, Jo", "31"]]
+
+
 def test_aligned_numbers_with_decimal_commas(tmp_path):
     assert read(tmp_path / "t", " 1,5   2,5  a\n10,5   3,5  a\n")[1] == ["1,5", "2,5", "a"]
 
