@@ -20,11 +20,12 @@ PRESETS: dict[str, dict[str, Any]] = {
     "auto": {},
 }
 _FOREST = {"split": "binary", "prune": "none", "smoothing": 0.0, "min_rows_two_branches": 0.0}
-_UNLESS_SET = {"smoothing": 2.0, "min_rows_two_branches": 0.0}
+_LATEST = 0.2  # the share of the rows that `holdout_by` holds out
 _EITHER = (
     ("class_weights", "class_priors"),
     ("holdout", "cross_validate"),
     ("holdout_by", "cross_validate"),
+    ("max_leaves", "window"),
 )
 _NEED_CLASSES = ("class_weights", "class_priors", "window", "positive", "costs", "threshold")
 CLASS_METRICS = ("accuracy", "balanced-accuracy", "log-loss", "auc", "average-precision", "f1")
@@ -41,7 +42,7 @@ class Settings(Options):
     weight: str | None = option(
         None,
         "text",
-        "A column of row weights. A row stays whole in one fold or bootstrap.",
+        "A column of row weights. A row stays whole in one fold or bag.",
         param="weightCol",
     )
     frequency: str | None = option(
@@ -117,7 +118,12 @@ class Settings(Options):
     max_leaves: int | None = option(
         None, "int", "Search for the best tree with at most this many leaves.", least=1, most=1024
     )
-    min_rows_split: float = option(0.0, "float", "A node with fewer rows is a leaf.", least=0)
+    min_rows_split: float | None = option(
+        None,
+        "float",
+        "A node with fewer rows is a leaf. Default: 0; more in a forest on over 100,000 rows.",
+        least=0,
+    )
     min_rows_leaf: float = option(0.0, "float", "The fewest rows in every branch.", least=0)
     min_rows_two_branches: float | None = option(
         None,
@@ -137,7 +143,7 @@ class Settings(Options):
         None,
         "float",
         "Rows of the parent's class mix added to a node's probabilities. "
-        "Default: 0 for id3 and forests, else 2.",
+        "Default: 0 for id3 and forests, else 2 or what cross-validation chooses.",
         least=0,
         classes=True,
     )
@@ -196,9 +202,7 @@ class Settings(Options):
         "Features that a forest tries at each node. Default: by the number of features.",
         least=1,
     )
-    seed: int = option(
-        0, "int", "Decides folds, bootstraps and windows.", least=-(2**63), most=2**63 - 1
-    )
+    seed: int = option(0, "int", "Decides folds, bags and windows.", least=-(2**63), most=2**63 - 1)
     folds: int = option(10, "int", "Folds for choosing alpha, and for auto.", least=2, most=100)
     holdout: float | None = option(
         None,
@@ -213,7 +217,7 @@ class Settings(Options):
     group: str | None = option(
         None,
         "text",
-        "Keep the rows that share this column's value in one fold or bootstrap.",
+        "Keep the rows that share this column's value in one fold or bag.",
         param="groupCol",
     )
     cross_validate: int | None = option(
@@ -259,6 +263,10 @@ class Settings(Options):
         if self.alpha is not None and self.prune not in (None, "cost-complexity"):
             raise UserError(
                 f"{named('alpha')} belongs to cost-complexity, not to {named('prune', self.prune)}."
+            )
+        if both := set(self.ordered or ()) & set(self.numeric):
+            raise UserError(
+                f"Column {min(both)!r} is listed in both {named('ordered')} and {named('numeric')}."
             )
         if self.trees > 1:
             self._check_forest()
@@ -306,15 +314,33 @@ class Settings(Options):
     def regression(self) -> bool:
         return self.task == "regression"
 
+    @property
+    def textbook(self) -> bool:
+        """Whether splits are made as ID3 makes them, however many values a column has."""
+        return self.algorithm == "id3" and self.trees == 1 and not self.max_leaves
+
     def resolved(self) -> Settings:
-        """These settings with the preset filled in. What `auto` is left to choose stays None."""
-        preset = _UNLESS_SET | PRESETS[self.algorithm] | (_FOREST if self.trees > 1 else {})
-        if self.algorithm != "auto":
-            preset["confidence"] = 0.25
+        """These settings with the preset filled in. What is left to be chosen stays None."""
+        preset = {"min_rows_two_branches": 0.0} | PRESETS[self.algorithm]
+        if self.trees > 1:
+            preset |= _FOREST
+        elif self.max_leaves:  # the search tries several criteria
+            preset |= {"split": "binary", "criterion": None}
+        if self.holdout_by is not None:
+            preset["holdout"] = _LATEST
         if self.regression:
             preset |= {"criterion": "variance", "smoothing": 0.0}
-        if self.alpha is not None or (self.regression and preset.get("prune") == "pessimistic"):
+        pessimistic = preset.get("prune") == "pessimistic"
+        # Pessimistic pruning counts errors, so it cannot aim at anything else.
+        aimed = self.costs or self.threshold is not None or self.metric not in (None, "accuracy")
+        if self.alpha is not None:
             preset["prune"] = "cost-complexity"
+        elif self.confidence is not None and not self.regression:
+            preset["prune"] = "pessimistic"
+        elif pessimistic and (self.regression or aimed):
+            preset["prune"] = "cost-complexity"
+        if self.algorithm != "auto":
+            preset["confidence"] = 0.25
         unset: dict[str, Any] = {
             name: value for name, value in preset.items() if getattr(self, name) is None
         }

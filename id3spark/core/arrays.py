@@ -47,7 +47,7 @@ def sum_by_key(keys: Ints | Floats, amounts: NDArray[Any]) -> tuple[NDArray[Any]
 def sum_runs(keys: Ints | Floats, amounts: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """`sum_by_key` for keys that are in order already."""
     starts = run_starts(keys)
-    return keys[starts], np.add.reduceat(amounts, starts)
+    return keys[starts], np.add.reduceat(amounts, starts) if len(keys) else amounts
 
 
 def run_starts(keys: Ints | Floats) -> Ints:

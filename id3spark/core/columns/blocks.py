@@ -10,9 +10,11 @@ import numpy as np
 from id3spark.core.arrays import Floats, Ints, offsets
 from id3spark.core.batches import gathered
 from id3spark.core.columns.column import Column
+from id3spark.core.columns.kinds import SMALL_TABLE
 from id3spark.core.dataset import Dataset, Item
 
 TARGET_BITS = 60
+_LOPSIDED = 0.1
 
 
 class Block(NamedTuple):
@@ -22,7 +24,9 @@ class Block(NamedTuple):
     labels: Ints  # [row] int16 class; 0 in regression
     targets: Ints  # [row, 0 or 1] int64 fixed-point label of regression
     amounts: Ints  # [row, statistic] int64 fixed-point weight, then its products with the target
-    copies: Ints  # [row, 0 or 1] int64 rows merged into this one, where the weight does not tell
+    copies: Ints  # [row, 0 or 1] int64 observations in this row, where the weight does not tell
+    groups: Ints  # [row, 0 or 1] uint64 hash of the row's group; 0 for none
+    late: Ints  # [row, 0 or 1] int8; 1 for a row that is held out as one of the latest
 
     @property
     def size(self) -> int:
@@ -31,6 +35,11 @@ class Block(NamedTuple):
     @property
     def weights(self) -> Ints:
         return self.amounts[:, 0] if self.amounts.shape[1] else np.ones(self.size, np.int64)
+
+    @property
+    def observations(self) -> Ints:
+        """How many of the table's rows each row stands for."""
+        return self.copies[:, 0] if self.copies.shape[1] else self.weights
 
     def take(self, rows: Ints) -> Block:
         rows = rows.astype(np.intp, copy=False)
@@ -59,17 +68,38 @@ class Layout:
     short enough not to overflow. Sums of integers are the same in any order.
     """
 
+    label: Column
     features: tuple[Column, ...]
     class_weights: Floats  # one entry in regression
+    kinds: Ints  # [feature] how it splits: see `arguments.Features`
+    signs: Ints  # [feature] the direction that its splits must have, if any: likewise
     unit: float = 1.0  # the integer that stands for a weight of 1
     limb_bits: int = 0  # 0 in classification
     offset: float = 0.0  # label = offset + target * step
     step: float = 1.0
-    small: bool = True  # whether the table is small enough for costlier searches
+    observations: int = 0  # the table's rows, each as often as its frequency says
+    weight: float = 0.0  # of them all
+    lot: int = 1  # equal rows that are drawn as one, where rows were loaded more than once
+    dispersion: float = 1.0  # the weight that is as much evidence as one unweighted row
 
     @property
     def regression(self) -> bool:
         return self.limb_bits > 0
+
+    @property
+    def small(self) -> bool:
+        """Whether the table is small enough for costlier searches."""
+        return self.observations <= SMALL_TABLE
+
+    @property
+    def minority(self) -> float:
+        """The share of the rows outside the largest class."""
+        return float(1 - self.label.counts[1:].max() / self.label.counts[1:].sum())
+
+    @property
+    def lopsided(self) -> bool:
+        """Whether one class has nearly all rows."""
+        return not self.regression and self.minority < _LOPSIDED
 
     @cached_property
     def factors(self) -> Floats:
@@ -117,6 +147,10 @@ class Layout:
             np.add.at(sums, first + statistic, amounts)
         return sums.reshape(size, -1)
 
+    def numbers(self, block: Block) -> Floats:
+        """The labels of a regression's rows."""
+        return self.offset + block.targets[:, 0] * self.step
+
     def read(self, sums: Ints) -> tuple[Floats, Floats]:
         """The class counts and the mean label that [node, statistic] sums stand for."""
         amounts = sums * self.factors
@@ -138,3 +172,4 @@ class Encoded:
     layout: Layout
     rows: int
     name: str = "table"  # tells a window from the table in a checkpoint
+    distinct: int = 0  # the rows that are left where equal ones were merged

@@ -34,6 +34,8 @@ class Column:
     counts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # training rows by code
     exact: bool = False
     storage: str = "string"  # the Arrow type of the input, which predictions of a label take
+    naive: bool = False  # whether its times had no zone. Older models say no, and so read UTC
+    zone: str = "UTC"  # in which a time of the other sort is converted: see `zones`
 
     @property
     def numeric(self) -> bool:

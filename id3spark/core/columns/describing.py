@@ -1,111 +1,122 @@
-"""The first pass over a table: it keeps the rows in compact chunks and describes the columns."""
+"""From the survey of a table to the description of its label and features."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from copy import replace
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
-import numpy as np
-import pyarrow as pa
-
-from id3spark.core.arrays import Floats, Ints
-from id3spark.core.batches import in_tables
 from id3spark.core.columns import kinds
 from id3spark.core.columns.column import Column
+from id3spark.core.columns.features import (
+    check_monotone,
+    in_given_order,
+    note_on_text,
+    reason_to_leave_out,
+)
 from id3spark.core.columns.histogram import Histogram
+from id3spark.core.columns.identifiers import MANY_ROWS
+from id3spark.core.columns.labels import label_of
+from id3spark.core.columns.latest import Latest
 from id3spark.core.columns.misread_text import judge_amounts
 from id3spark.core.columns.roles import Roles
 from id3spark.core.columns.spelling import Spelling
-from id3spark.core.columns.summary import MAX_TEXT_MB, MAX_VALUES, Summary, summarise
-from id3spark.core.columns.values import TIMES, ColumnValues, as_numbers, type_of
+from id3spark.core.columns.summary import Summary
+from id3spark.core.columns.survey import CHUNK, SURVEY, Survey, Surveyor
+from id3spark.core.columns.values import as_numbers
+from id3spark.core.columns.weights import read_weights as read_weights
+from id3spark.core.columns.zones import with_zone
 from id3spark.core.dataset import Dataset, Item
 from id3spark.core.table import Table
 from id3spark.errors import UserError
 from id3spark.settings import Settings
-from id3spark.wording import named
 
 log = logging.getLogger("id3spark")
-
-MAX_CLASSES = 2000
-MAX_WEIGHT = 1e12
-SURVEY, CHUNK = 0, 1  # the keys of the first pass's items
-
-
-class Chunk(NamedTuple):
-    """Rows that wait for their codes: the features, then the label."""
-
-    columns: list[ColumnValues]
-    weights: Floats | None
-
-    @property
-    def copies(self) -> Ints | None:
-        return (
-            None if self.weights is None else np.ceil(self.weights.clip(max=1e9)).astype(np.int64)
-        )
-
-
-@dataclass(frozen=True)
-class Survey:
-    """What some rows hold."""
-
-    columns: dict[int, Summary]
-    rows: int = 0
-    copies: int = 0
-    skipped: int = 0
-    heaviest: float = 1.0
-    whole: bool = True  # whether all weights are whole numbers
-
-    @staticmethod
-    def merge(parts: Sequence[Survey]) -> Survey:
-        return Survey(
-            {i: Summary.merge([part.columns[i] for part in parts]) for i in parts[0].columns},
-            sum(part.rows for part in parts),
-            sum(part.copies for part in parts),
-            sum(part.skipped for part in parts),
-            max(part.heaviest for part in parts),
-            all(part.whole for part in parts),
-        )
 
 
 @dataclass(frozen=True)
 class Description:
+    """The columns that training learns from, and what it found out about the table."""
+
     label: Column
     features: tuple[Column, ...]
     places: tuple[int, ...]  # of the features in a chunk
     survey: Survey
-    left_out: dict[str, str]
+    left_out: dict[str, str]  # a reason by column name
+    notes: list[str]  # sentences for the user
+    latest: Latest | None
+    repeats: int = 0  # rows that were loaded more than once; known only after encoding
 
     @property
     def label_summary(self) -> Summary:
         return self.survey.columns[max(self.survey.columns)]
 
+    @property
+    def summaries(self) -> list[Summary]:
+        """The summary of each feature."""
+        return [self.survey.columns[place] for place in self.places]
+
     def profiled(self) -> tuple[Column, ...]:
         """The features as a model keeps them."""
         return tuple(
-            kinds.profiled(column, self.survey.columns[place], self.survey.copies)
-            for column, place in zip(self.features, self.places, strict=True)
+            kinds.profiled(column, summary, self.survey.copies)
+            for column, summary in zip(self.features, self.summaries, strict=True)
         )
 
 
 def describe(table: Table, settings: Settings, stack: ExitStack) -> tuple[Description, Dataset]:
     """The columns, and the chunks, which can be read while the stack is open."""
-    roles = Roles.of(table.schema, settings)
-    reader = _Reader(roles, settings, table.spelling)
+    roles = Roles.of(table.schema, settings, table.spelling.declared if table.spelling else {})
+    surveyor = Surveyor(roles, settings, table.spelling)
+    columns, survey, chunks = _surveyed(table, surveyor, stack)
+    last = len(columns) - 1
+    label = label_of(
+        columns[last], survey.columns[last], survey.copies, surveyor.parse(last), settings
+    )
+    kept, left_out, notes = _chosen(columns[:last], survey, surveyor)
+    numeric = {place: columns[place] for place in kept if columns[place].numeric}
+    limits = kinds.bin_limits(
+        survey.copies, len(numeric) * (len(label.values) or 4), settings.max_bins
+    )
+    finer = _look_closer(chunks, numeric, survey, table.spelling)
+
+    def completed(place: int) -> Column:
+        summary = survey.columns[place]
+        column = with_zone(columns[place], roles.fields[place].type, summary.zoned, table.zone)
+        if column.numeric:
+            return kinds.with_edges(column, summary, survey.copies, limits, finer.get(place))
+        if summary.vocabulary is None or summary.vocabulary.texts is None:
+            return column
+        column = kinds.with_values(column, summary, survey.copies, surveyor.parse(place))
+        order = (settings.ordered or {}).get(column.name)
+        return column if order is None else in_given_order(column, order)
+
+    features, latest = [completed(place) for place in kept], None
+    check_monotone(features, label, settings)
+    if settings.holdout_by is not None:
+        place = roles.names.index(settings.holdout_by)
+        latest = Latest.of(place, completed(place), survey.columns[place], settings)
+    return Description(label, tuple(features), tuple(kept), survey, left_out, notes, latest), chunks
+
+
+def _surveyed(
+    table: Table, surveyor: Surveyor, stack: ExitStack
+) -> tuple[list[Column], Survey, Dataset]:
+    """The kind of each column, the survey, and the chunks."""
+    roles = surveyor.roles
     batches = table.batches(roles.names)
     if table.quick_to_reread:
-        surveys, chunks = batches.map(reader.surveys), batches.map(reader.chunks)
+        surveys, chunks = batches.map(surveyor.surveys), batches.map(surveyor.chunks)
     else:
-        both = stack.enter_context(batches.map(reader.read).cached(often=False))
+        both = stack.enter_context(batches.map(surveyor.read).cached(often=False))
         surveys, chunks = both.only(SURVEY), both.only(CHUNK)
-    survey = surveys.reduce(Survey.merge, 1, "read the table").get(SURVEY)
+    survey = surveys.reduce(Survey.merge, 1, "read the table", len(roles.fields) << 20).get(SURVEY)
     if survey is None or not survey.rows:
         labelled = " with a label and a weight above 0" if survey else ""
         raise UserError(f"The table has no rows{labelled}.")
     columns = [
-        kinds.decide(field, survey.columns[place], roles.forced.get(field.name))
+        kinds.decide(field, survey.columns[place], roles.forced.get(field.name), surveyor.settings)
         for place, field in enumerate(roles.fields)
     ]
     # A column that looked like numbers at first may turn out to be categories.
@@ -114,34 +125,37 @@ def describe(table: Table, settings: Settings, stack: ExitStack) -> tuple[Descri
         for place, column in enumerate(columns)
         if not column.numeric and survey.columns[place].vocabulary is None
     ]:
-        again = chunks.map(partial(reader.relist, unlisted)).reduce(Survey.merge, 1, "list values")
-        survey = replace(survey, columns=survey.columns | again[SURVEY].columns)
+        again = chunks.map(partial(surveyor.relist, unlisted))
+        listed = again.reduce(Survey.merge, 1, "list values", len(unlisted) << 20)[SURVEY]
+        survey = replace(survey, columns=survey.columns | listed.columns)
+    return columns, survey, chunks
 
-    label = _label(columns[-1], survey, reader.parse(len(columns) - 1))
-    numeric = {place: column for place, column in enumerate(columns[:-1]) if column.numeric}
-    limits = kinds.bin_limits(
-        survey.copies, len(numeric) * (len(label.values) or 4), settings.max_bins
-    )
-    finer = _look_closer(chunks, numeric, survey, table.spelling)
-    features, left_out = {}, dict(roles.left_out)
-    for place, column in enumerate(columns[:-1]):
-        summary = survey.columns[place]
-        if column.type == "text" and reader.parse(place):
+
+def _chosen(
+    columns: list[Column], survey: Survey, surveyor: Surveyor
+) -> tuple[list[int], dict[str, str], list[str]]:
+    """The places of the features, why each other column is left out, and notes."""
+    roles, reasons = surveyor.roles, {}
+    places = [place for place, column in enumerate(columns) if column.name not in roles.left_out]
+    for place in places:
+        column, summary = columns[place], survey.columns[place]
+        if column.type == "text" and surveyor.parse(place):
             judge_amounts(column.name, summary)
-        if column.numeric:
-            features[place] = kinds.with_edges(
-                column, summary, survey.copies, limits, finer.get(place)
-            )
-        elif reason := _unfit(column, summary, column.name in (settings.features or ())):
-            left_out[column.name] = reason
-        else:
-            features[place] = kinds.with_values(column, summary, survey.copies, reader.parse(place))
+        rows, wanted = survey.rows + survey.skipped, column.name in roles.asked_for
+        if reason := reason_to_leave_out(column, summary, rows, wanted):
+            reasons[place] = reason
+    if len(reasons) == len(places):  # the only features are no identifiers, unless plainly so
+        plain = [p for p in places if not columns[p].numeric and survey.rows >= MANY_ROWS]
+        reasons = {place: reasons[place] for place in plain}
+    left_out = roles.left_out | {columns[place].name: why for place, why in reasons.items()}
     for name, reason in left_out.items():
         log.info(f"left out {name!r}: {reason}")
-    if not features:
-        reasons = "; ".join(f"{name!r}: {reason}" for name, reason in left_out.items())
-        raise UserError(f"There is no feature to learn from. Left out {reasons}.")
-    return Description(label, tuple(features.values()), tuple(features), survey, left_out), chunks
+    if not (kept := [place for place in places if place not in reasons]):
+        causes = "; ".join(f"{name!r}: {reason}" for name, reason in left_out.items())
+        raise UserError(f"There is no feature to learn from. Left out {causes}.")
+    unsure = [p for p in kept if columns[p].type == "text" and columns[p].name not in roles.forced]
+    notes = [note_on_text(columns[place], survey.columns[place]) for place in unsure]
+    return kept, left_out, [note for note in notes if note]
 
 
 def _look_closer(
@@ -169,133 +183,6 @@ def _look_closer(
     def merge(parts: list[dict[int, Histogram]]) -> dict[int, Histogram]:
         return {place: Histogram.merge([part[place] for part in parts]) for place in parts[0]}
 
-    return chunks.map(look).reduce(merge, 1, "look closer at dense numbers")[0] if crowds else {}
-
-
-def _unfit(column: Column, summary: Summary, listed: bool) -> str | None:
-    assert summary.vocabulary is not None
-    if summary.vocabulary.texts is None:
-        excess = f"over {MAX_VALUES:,} values or {MAX_TEXT_MB} MB of distinct text"
-        if listed:
-            raise UserError(f"Column {column.name!r} has {excess}, the limit.")
-        return f"it has {excess}, like an identifier"
-    if not listed and kinds.is_identifier(summary):
-        return f"it is nearly unique, like an identifier; list it in {named('features')} to keep it"
-    return None
-
-
-def _label(column: Column, survey: Survey, parse: Spelling | None) -> Column:
-    summary = survey.columns[max(survey.columns)]
-    if column.numeric:
-        if column.type in TIMES:
-            raise UserError(f"Regression predicts numbers, and {column.name!r} holds times.")
-        if not np.isfinite(kinds.histogram_of(column, summary).lows).all():
-            raise UserError(f"The label {column.name!r} has an infinite value.")
-        return kinds.profiled(replace(column, storage="double"), summary, survey.copies)
-    assert summary.vocabulary is not None
-    _check_classes(column.name, summary)
-    if kinds.is_identifier(summary):
-        raise _too_many_classes(column.name, "a different value in nearly every row")
-    label = kinds.with_values(column, summary, survey.copies, parse)
-    if len(label.values) > MAX_CLASSES:
-        raise _too_many_classes(column.name, f"over {MAX_CLASSES:,} values")
-    return label
-
-
-def _check_classes(name: str, summary: Summary) -> None:
-    vocabulary = summary.vocabulary
-    if vocabulary and (vocabulary.texts is None or len(vocabulary.counts) > 2 * MAX_CLASSES):
-        raise _too_many_classes(name, f"over {MAX_CLASSES:,} values")
-
-
-def _too_many_classes(name: str, what: str) -> UserError:
-    return UserError(
-        f"The label {name!r} has {what}, too many for classes. "
-        f"Use {named('task', 'regression')} to predict a number, or name another column with "
-        f"{named('label')}."
-    )
-
-
-@dataclass(frozen=True)
-class _Reader:
-    roles: Roles
-    settings: Settings
-    spelling: Spelling | None
-
-    def parse(self, place: int) -> Spelling | None:
-        """How a column's texts are read as numbers; None if they are not."""
-        field = self.roles.fields[place]
-        forced = self.roles.forced.get(field.name)
-        if type_of(field.type) != "text" or field.name in self.settings.categorical:
-            return None
-        if forced == "numeric":
-            return replace(self.spelling or Spelling(), padded=True)
-        return self.spelling
-
-    def read(self, items: Iterator[Item]) -> Iterable[Item]:
-        fields, surveys = self.roles.fields, []
-        listed = {p: self.roles.forced.get(f.name) == "categorical" for p, f in enumerate(fields)}
-        for table in in_tables(items, len(fields)):
-            chunk = self._chunk(table)
-            survey = self._survey(chunk, listed)
-            if not self.settings.regression:  # at once, before more of the table is read
-                _check_classes(self.roles.label.name, survey.columns[len(fields) - 1])
-            surveys.append(replace(survey, skipped=len(table) - survey.rows))
-            surveys = [Survey.merge(surveys)] if len(surveys) > 8 else surveys
-            if survey.rows:
-                yield CHUNK, chunk
-        if surveys:
-            yield SURVEY, Survey.merge(surveys)
-
-    def surveys(self, items: Iterator[Item]) -> Iterable[Item]:
-        return (item for item in self.read(items) if item[0] == SURVEY)
-
-    def chunks(self, items: Iterator[Item]) -> Iterable[Item]:
-        chunks = map(self._chunk, in_tables(items, len(self.roles.fields)))
-        return ((CHUNK, chunk) for chunk in chunks if len(chunk.columns[-1]))
-
-    def relist(self, places: list[int], items: Iterator[Item]) -> Iterable[Item]:
-        return ((SURVEY, self._survey(chunk, dict.fromkeys(places, True))) for _, chunk in items)
-
-    def _chunk(self, table: pa.Table) -> Chunk:
-        nulls = self.settings.null_values
-        columns = [ColumnValues.of(column, nulls, self.spelling) for column in table.columns]
-        weights = None
-        if self.roles.weight:
-            weights = read_weights(columns.pop(), self.roles.weight, self.spelling)
-        label = columns[-1]
-        known = ~label.values.is_null(nan_is_null=True).to_numpy(False)
-        if self.settings.regression:
-            numbers, unread = as_numbers(
-                label.values, self.roles.label.name, "float", self.spelling
-            )
-            known = ~np.isnan(numbers) if unread is None else ~np.isnan(numbers) | unread
-        if known.all() and weights is None:
-            return Chunk(columns, None)
-        keep = label.spread(known) & (weights is None or weights > 0)
-        if keep.all():
-            return Chunk(columns, weights)
-        rows = np.flatnonzero(keep)
-        return Chunk([c.take(rows) for c in columns], None if weights is None else weights[rows])
-
-    def _survey(self, chunk: Chunk, listed: dict[int, bool]) -> Survey:
-        rows, weights, copies = len(chunk.columns[-1]), chunk.weights, chunk.copies
-        columns = {
-            place: summarise(chunk.columns[place], copies, wanted, self.parse(place))
-            for place, wanted in listed.items()
-        }
-        if weights is None or copies is None:
-            return Survey(columns, rows, rows)
-        whole = bool((weights == np.floor(weights)).all())
-        return Survey(columns, rows, int(copies.sum()), 0, float(weights.max(initial=0)), whole)
-
-
-def read_weights(raw: ColumnValues, name: str, spelling: Spelling | None) -> Floats:
-    weights = raw.spread(as_numbers(raw.values, name, "float", spelling)[0])
-    if len(bad := np.flatnonzero(~((weights >= 0) & (weights <= MAX_WEIGHT)))):
-        value = raw.values[bad[0] if raw.index is None else raw.index[bad[0]]].as_py()
-        raise UserError(
-            f"The weight {name!r} must be a number from 0 to {MAX_WEIGHT:g} in every row, "
-            f"but one is {'missing' if value is None else repr(value)}."
-        )
-    return weights
+    if not crowds:
+        return {}
+    return chunks.map(look).reduce(merge, 1, "look closer at dense numbers", len(crowds) << 20)[0]

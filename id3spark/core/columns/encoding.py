@@ -12,15 +12,23 @@ from id3spark.core.columns import kinds
 from id3spark.core.columns.blocks import TARGET_BITS, Block, Layout, code_type
 from id3spark.core.columns.column import Column
 from id3spark.core.columns.describing import Description
+from id3spark.core.columns.labels import label_codes
+from id3spark.core.columns.latest import Latest
 from id3spark.core.columns.spelling import Spelling
+from id3spark.core.columns.survey import Chunk
 from id3spark.core.columns.values import Categories, ColumnValues, as_numbers
+from id3spark.core.columns.weights import dispersion, weight_unit
+from id3spark.core.columns.zones import like_training
 from id3spark.core.dataset import Dataset, Item
+from id3spark.core.kernels.arguments import CUTS, MANY, SETS
 from id3spark.core.kernels.encode import bin_numbers, look_up
 from id3spark.errors import CHANGED_INPUT, UserError
+from id3spark.settings import Settings
 from id3spark.wording import named
 
 MAX_SLOTS = 1 << 28  # of one node's table: all features' values, times the classes
-_HEADROOM_BITS = 4  # for a bootstrap that draws more than the table's weight
+_HEADROOM_BITS = 4  # for weights that are rounded up
+MANY_VALUES = 20  # a categorical column with more must beat chance to be split on
 _TILE_BYTES = 1 << 18
 
 
@@ -33,6 +41,7 @@ class Encoder:
 
     def column(self, place: int, raw: ColumnValues, spelling: Spelling | None) -> Ints:
         column = self._columns[place]
+        raw = replace(raw, values=like_training(column, raw.values, spelling))
         if not column.numeric:
             codes = self._categories[place].codes(raw.values, spelling).astype(self._type)
             return _spread(raw, codes)
@@ -67,20 +76,28 @@ def _spread(raw: ColumnValues, by_value: Ints) -> Ints:
     return codes
 
 
-def layout_of(description: Description) -> Layout:
+def _split_kind(column: Column, settings: Settings) -> int:
+    if column.numeric or column.name in (*(settings.ordered or ()), *(settings.monotone or ())):
+        return CUTS
+    return MANY if len(column.values) > MANY_VALUES and not settings.textbook else SETS
+
+
+def layout_of(description: Description, settings: Settings, signs: Ints) -> Layout:
     """Choose the fixed-point scales from what all partitionings agree on."""
     survey, label = description.survey, description.label
-    total = float(survey.copies) if survey.whole else survey.heaviest * survey.rows
     bits = (42 if label.numeric else 62 - _HEADROOM_BITS) - 1
-    unit = 1.0
-    if not survey.whole or survey.heaviest > 1e9 or total >= 2.0**bits:
-        total = survey.heaviest * survey.rows
-        unit = 2.0 ** min(bits - math.frexp(total)[1], 1000)
+    unit = weight_unit(survey.weights, survey.whole, bits)
+    total = float(survey.weights.highs @ survey.weights.counts)
     layout = Layout(
+        label,
         description.features,
         np.ones(max(len(label.values), 1)),
+        np.array([_split_kind(column, settings) for column in description.features]),
+        signs,
         unit,
-        small=survey.copies <= kinds.SMALL_TABLE,
+        observations=survey.observations,
+        weight=total,
+        dispersion=dispersion(survey.weights),
     )
     if label.numeric:
         histogram = kinds.histogram_of(label, description.label_summary)
@@ -108,36 +125,54 @@ def layout_of(description: Description) -> Layout:
 def encode(
     chunks: Dataset, description: Description, layout: Layout, spelling: Spelling | None
 ) -> Dataset:
-    return chunks.map(partial(_encode, description.label, description.places, layout, spelling))
+    """The chunks as items `(0, Block)`."""
+    label, places, latest = description.label, description.places, description.latest
+    return chunks.map(partial(_encode, label, places, latest, layout, spelling))
 
 
 def _encode(
     label: Column,
     places: Sequence[int],
+    latest: Latest | None,
     layout: Layout,
     spelling: Spelling | None,
     items: Iterator[Item],
 ) -> Iterable[Item]:
-    features, classes = Encoder(layout.features), Encoder([label])
+    features, timing = Encoder(layout.features), Encoder([latest.column] if latest else [])
     for _, chunk in items:
         raw = chunk.columns[-1]
         size = len(raw)
         codes = features.rows([chunk.columns[place] for place in places], size, spelling)
-        labels, (targets, amounts) = np.zeros(size, np.int16), np.zeros((2, size, 0), np.int64)
+        labels, absent = np.zeros(size, np.int16), np.zeros((size, 0), np.int64)
+        targets = late = absent
         if label.numeric:
             numbers = raw.spread(as_numbers(raw.values, label.name, label.type, spelling)[0])
             targets = np.rint((numbers - layout.offset) / layout.step).astype(np.int64)[:, None]
         else:
-            labels = classes.column(0, raw, spelling).astype(np.int16) - 1
-        if chunk.weights is not None:
-            amounts = np.rint(chunk.weights * layout.unit).clip(1).astype(np.int64)[:, None]
+            labels = _spread(raw, label_codes(label, raw.values, spelling).astype(np.int16)) - 1
+        if latest:
+            period = timing.column(0, chunk.columns[latest.place], spelling)
+            late = (period >= latest.first_code).astype(np.int8)[:, None]
         # The kernels trust the codes, so a value that the description lacks must not reach them.
         sizes = [column.size for column in layout.features]
         unknown = labels.max() >= len(layout.class_weights) or _beyond(codes, sizes)
         if unknown:
             raise UserError(CHANGED_INPUT)
-        block = Block(codes, labels, targets, amounts, np.zeros((size, 0), np.int64))
+        groups = absent if chunk.groups is None else chunk.groups[:, None]
+        block = Block(
+            codes, labels, targets, *_amounts(chunk, layout) or (absent,) * 2, groups, late
+        )
         yield 0, block if labels.min() >= 0 else block.take(np.flatnonzero(labels >= 0))
+
+
+def _amounts(chunk: Chunk, layout: Layout) -> tuple[Ints, Ints] | None:
+    """A block's `amounts` and `copies`; None where every row counts once."""
+    if chunk.weights is None and chunk.frequencies is None:
+        return None
+    ones = np.ones(len(chunk.columns[-1]), np.int64)
+    copies = ones if chunk.frequencies is None else chunk.frequencies
+    each = np.rint((ones if chunk.weights is None else chunk.weights) * layout.unit).clip(1)
+    return (each.astype(np.int64) * copies)[:, None], copies[:, None]
 
 
 def _beyond(codes: Ints, sizes: list[int]) -> bool:

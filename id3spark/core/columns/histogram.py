@@ -56,6 +56,11 @@ class Histogram(NamedTuple):
     def highs(self) -> Floats:
         return _number((self.keys << self.shift) + ((1 << self.shift) - 1))
 
+    def quantile(self, share: float) -> float:
+        """About the number that this share of the rows do not exceed."""
+        reached = np.cumsum(self.counts)
+        return float(self.lows[np.searchsorted(reached, share * reached[-1])])
+
     @property
     def crowded(self) -> Bools:
         """The buckets that hold too many rows, of perhaps different numbers, to cut bins from."""

@@ -13,7 +13,7 @@ from id3spark.core.columns.column import Column, Kind, Type
 from id3spark.core.columns.histogram import MAX_BUCKETS, Histogram
 from id3spark.core.columns.misread_text import is_amount, warn_of_twins
 from id3spark.core.columns.rounding import on_the_clock, shortest
-from id3spark.core.columns.spelling import DAY, Spelling, matches
+from id3spark.core.columns.spelling import DAY, Spelling, has_decimal_mark, matches
 from id3spark.core.columns.summary import Summary, Vocabulary
 from id3spark.core.columns.times import in_either_order
 from id3spark.core.columns.values import (
@@ -24,14 +24,14 @@ from id3spark.core.columns.values import (
     type_of,
 )
 from id3spark.errors import UserError
+from id3spark.settings import Settings
 from id3spark.wording import named
 
 log = logging.getLogger("id3spark")
 
-FEW_INTEGERS = 7  # an integer column with at most this many values is categorical
+FEW_INTEGERS = 7  # so many integers are categories, where splits are multiway
 FEW_BESIDE_WORDS = 10  # at most this many distinct numbers beside a word are categories, as it is
 MANY_NUMBERS, FEW_WORDS = 100, 10  # distinct ones: such words stand in for numbers, in any share
-IDENTIFIER_ROWS, IDENTIFIER_SHARE = 50, 0.9
 SMALL_TABLE = MAX_BUCKETS  # rows up to which every numeric column is exact
 EXACT_VALUES, BINS = 1024, 253  # in a larger table; the bins' codes fit a byte
 _EXACT_SLOTS = 1 << 23
@@ -40,7 +40,7 @@ _STRAY_SHARE = 0.02  # of the rows: so few words among many numbers are mistakes
 _STORAGE = {"integer": "int64", "float": "double", "date": "date32[day]"}
 
 
-def decide(field: pa.Field, summary: Summary, forced: Kind | None) -> Column:
+def decide(field: pa.Field, summary: Summary, forced: Kind | None, settings: Settings) -> Column:
     """The column's kind and type. `with_values` or `with_edges` completes it."""
     kind, storage = type_of(field.type), storage_of(field.type)
     assert kind is not None
@@ -51,10 +51,19 @@ def decide(field: pa.Field, summary: Summary, forced: Kind | None) -> Column:
     if kind == "integer" and summary.vocabulary is not None and summary.numbers is not None:
         # Integers beyond 2**53 can be many and still be one float.
         many = len(summary.vocabulary.counts) > MANY_NUMBERS
-        numeric = many or len(summary.numbers.keys) > FEW_INTEGERS
+        numeric = many or len(summary.numbers.keys) > _most_codes(field.name, settings)
     return Column(
         field.name, forced or ("numeric" if numeric else "categorical"), kind, storage=storage
     )
+
+
+def _most_codes(name: str, settings: Settings) -> int:
+    """How many distinct integers are categories. Where splits have two branches, thresholds serve
+    better, as they also place a number that training never saw."""
+    if name in (settings.monotone or ()):
+        return 0
+    named_values = name in (settings.display_names or ())
+    return FEW_INTEGERS if settings.split == "multiway" or named_values else 2
 
 
 def _type_of_texts(name: str, summary: Summary, forced: Kind | None) -> Type:
@@ -105,7 +114,7 @@ def _judge_strays(name: str, summary: Summary, forced: Kind | None, strays: int)
         f"If that means a missing value, list it in {named('null_values')}; if the column holds "
         f"categories, list it in {named('categorical')}."
     )
-    other_mark = re.fullmatch(r"[+-]?\d+[.,]\d+", summary.word or "")
+    other_mark = has_decimal_mark(summary.word or "")
     if other_mark:  # the decimal mark was settled from the start of the file
         marks = f"{named('decimal', 'point')} or {named('decimal', 'comma')}"
         advice = f"If that is a number, give {marks}. {advice}"
@@ -116,12 +125,6 @@ def _judge_strays(name: str, summary: Summary, forced: Kind | None, strays: int)
         raise UserError(f"Column {name!r} should hold only {things}, but has {stray}. {advice}")
     if strays < rows:
         log.warning(f"column {name!r} is mostly {things}, but has {stray}, so it is text. {advice}")
-
-
-def is_identifier(summary: Summary) -> bool:
-    assert summary.vocabulary is not None
-    distinct = len(summary.vocabulary.counts)
-    return summary.present >= IDENTIFIER_ROWS and distinct >= IDENTIFIER_SHARE * summary.present
 
 
 def with_values(column: Column, summary: Summary, copies: int, parse: Spelling | None) -> Column:

@@ -20,6 +20,7 @@ from id3spark.core.columns.spelling import (
     whole_numbers,
 )
 from id3spark.core.columns.values import ColumnValues, as_numbers, as_text, filled, type_of
+from id3spark.core.columns.zones import name_a_zone
 from id3spark.core.kernels.encode import count_values
 
 MAX_VALUES, MAX_TEXT_MB = 1_000_000, 128
@@ -69,6 +70,7 @@ class Summary:
     clocks: bool = False  # whether a text has a time of day
     words: int = 0  # copies of texts that are no number, time or marker of a missing value
     first_words: tuple[str, ...] = ()  # the first `FIRST_WORDS` distinct ones, in sorted order
+    zoned: bool = False  # whether a text is a time that names its zone
 
     @property
     def word(self) -> str | None:
@@ -95,6 +97,7 @@ class Summary:
             any(part.clocks for part in parts),
             sum(part.words for part in parts),
             _first(word for part in parts for word in part.first_words),
+            zoned=any(part.zoned for part in parts),
         )
 
 
@@ -154,6 +157,7 @@ def _of_texts(
         Histogram.of(times, counts[rest]) if len(rest) else _NO_NUMBERS,
         fractions=bool((is_number & ~whole_numbers(texts)).any()),
         clocks=bool((times % DAY > 0).any()),
+        zoned=bool(name_a_zone(others.filter(~np.isnan(times))).any()),
         words=int(counts[words].sum()),
         first_words=_first_words(texts.take(words)) if len(words) else (),
     )

@@ -1,42 +1,88 @@
-"""Random forests: many roots in the same passes."""
+"""Random forests: many roots in the same passes, shrunk as their out-of-bag rows advise."""
 
 import itertools
 import math
 from collections.abc import Sequence
 from copy import replace
 
-from id3spark.core.columns.blocks import Encoded
+import numpy as np
+
+from id3spark.core.columns.blocks import Encoded, Layout
+from id3spark.core.fitting.excerpt import Excerpt
+from id3spark.core.fitting.objective import Objective, Truth, model_of
 from id3spark.core.fitting.pruning import pruned
 from id3spark.core.fitting.selection import Fitted
 from id3spark.core.growing.grower import Plan
 from id3spark.core.growing.passes import Grower
-from id3spark.core.growing.sampling import Sample, stream
+from id3spark.core.growing.sampling import Drawer, Fold, Sample, stream
+from id3spark.core.trees.routing import Router
+from id3spark.core.trees.thresholds import Edges
 from id3spark.core.trees.tree import Tree
 from id3spark.settings import Settings
 
-_ROUNDS = 40  # of drawing again; a bootstrap of even one row is empty only 37% of the time
+OUT_OF_BAG = 0.3  # the share of the rows that each tree lacks
+_ROUNDS = 40  # of drawing again; the bag of even one row is seldom empty
+_FULLY_GROWN = 100_000  # rows, above which small nodes are not split
+_SHRINKAGES = (0, 0.3, 1, 3, 10, 30, 100, 300)  # rows
+_JUDGES, _JUDGED_CELLS = 50_000, 2_000_000  # rows that judge them; and those times the classes
 
 
 def fit_forests(
     grower: Grower, table: Encoded, settings: Settings, samples: Sequence[Sample]
 ) -> list[Fitted]:
     """One forest per sample."""
-    features = len(table.layout.features)
-    usual = features / 3 if settings.regression else math.sqrt(features)
-    tries = settings.features_per_node or max(math.ceil(usual), min(features, 3))
-    settings = replace(settings, features_per_node=min(tries, features))
+    settings = _sized(table, settings)
     forests: list[list[tuple[Tree, Plan]]] = [[] for _ in samples]
-    seeds = (stream(settings.seed, 2, number) for number in itertools.count())
-    # The bootstrap of a tiny table can be empty. Another takes its place.
+    bags = (Fold.holdout(stream(settings.seed, 2, n), OUT_OF_BAG) for n in itertools.count())
+    # The bag of a tiny table can be empty. Another takes its place.
     for _ in range(_ROUNDS):
         owners = [i for i, trees in enumerate(forests) for _ in range(settings.trees - len(trees))]
         if not owners:
             break
-        plans = [Plan(settings, Sample(samples[i].without, next(seeds))) for i in owners]
+        plans = [Plan(settings, samples[owner].less(next(bags))) for owner in owners]
         for owner, tree, plan in zip(owners, grower.grow(table, plans), plans, strict=True):
             if tree.rows[0]:
-                forests[owner].append((pruned(tree, settings), plan))
-    return [
-        Fitted(tuple(tree for tree, _ in forest), tuple(plan for _, plan in forest), {})
-        for forest in forests
-    ]
+                forests[owner].append((pruned(table.layout, tree, settings), plan))
+    fits = [Fitted(tuple(t for t, _ in own), tuple(p for _, p in own), {}) for own in forests]
+    if settings.shrinkage is not None or settings.smoothing:
+        return fits
+    rows = min(_JUDGES, _JUDGED_CELLS // len(table.layout.class_weights))
+    excerpt = Excerpt.of(table, rows, settings.seed)
+    return [_shrunk(table.layout, fit, excerpt) if fit.trees else fit for fit in fits]
+
+
+def _sized(table: Encoded, settings: Settings) -> Settings:
+    """The settings with the defaults that follow from the table's size."""
+    layout, features = table.layout, len(table.layout.features)
+    usual = features / 3 if settings.regression else math.sqrt(features)
+    tries = settings.features_per_node or max(math.ceil(usual), min(features, 3))
+    least = settings.min_rows_split
+    if least is None:  # the nodes of a tree then grow as the square root of the rows
+        rows = max(math.sqrt(table.distinct) - math.sqrt(_FULLY_GROWN), 0) / 7
+        least = float(f"{rows * layout.weight / table.distinct:.2g}")
+    return replace(settings, features_per_node=min(tries, features), min_rows_split=least)
+
+
+def _shrunk(layout: Layout, forest: Fitted, excerpt: Excerpt) -> Fitted:
+    """The forest with the shrinkage that has the least loss out of bag."""
+    settings, drawer = forest.plans[0].settings, Drawer(excerpt.block, layout)
+    strengths = [float(f"{rows * layout.dispersion:.2g}") for rows in _SHRINKAGES]
+    models = [model_of(layout, (), replace(settings, shrinkage=s)) for s in strengths]
+    block, rows = drawer.sample(Sample(forest.plans[0].sample.without[:-1]))
+    totals = np.zeros((block.size, len(models), len(layout.class_weights)))
+    votes, edges = np.zeros(block.size), Edges(layout.features)
+    for tree, plan in zip(forest.trees, forest.plans, strict=True):
+        voters = rows[drawer.out_of_bag(plan.sample)[rows]]
+        nodes = Router.of(tree, edges).route(block.codes, voters)
+        totals[voters] += np.stack([model.outputs(tree, nodes) for model in models], axis=1)
+        votes[voters] += 1
+    if not len(judged := np.flatnonzero(votes)):
+        return forest
+    block, outputs = block.take(judged), totals[judged] / votes[judged, None, None]
+    labels = layout.numbers(block) if layout.regression else block.labels
+    truth = Truth(labels, block.weights / layout.unit / excerpt.shares[block.labels])
+    objective, decision = Objective(layout, settings), models[0].decision
+    losses = [objective.pooled(truth, own, decision.classes(own)) for own in outputs.swapaxes(0, 1)]
+    chosen = models[int(np.argmin(losses))].settings
+    notes = {"chosen": {"shrinkage": chosen.shrinkage, "by": "the out-of-bag rows"}}
+    return Fitted(forest.trees, tuple(replace(p, settings=chosen) for p in forest.plans), notes)

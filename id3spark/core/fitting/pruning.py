@@ -6,25 +6,35 @@ from statistics import NormalDist
 import numpy as np
 
 from id3spark.core.arrays import Bools, Floats, Ints, run_starts
+from id3spark.core.columns.blocks import Layout
+from id3spark.core.fitting.objective import Objective, model_of
+from id3spark.core.fitting.subtrees import Subtrees
 from id3spark.core.trees.probabilities import TIE
 from id3spark.core.trees.tallies import node_runs
 from id3spark.core.trees.tree import LEAF, Tree
 from id3spark.settings import Settings
 
 
-def pruned(tree: Tree, settings: Settings) -> Tree:
+def pruned(layout: Layout, tree: Tree, settings: Settings) -> Tree:
     """The tree as resolved settings leave it."""
+    if not tree.rows[0]:
+        return tree
     if settings.prune == "pessimistic":
         tree = tree.cut(pessimistic(tree, np.array([settings.confidence]))[:, 0])
     elif settings.prune == "cost-complexity":
         tree = tree.cut(cost_complexity(tree, np.array([settings.alpha]))[:, 0])
+    if settings.max_leaves and len(tree.leaves) > settings.max_leaves:
+        subtrees = Subtrees(tree, Objective(layout, settings), settings.max_leaves)
+        tree = subtrees.best(settings.max_leaves).tree
+    if settings.monotone and settings.trees == 1:
+        tree = tree.cut(_levelled(tree, model_of(layout, (), settings).outputs(tree)))
     return tree.cut(_uniform(tree))
 
 
 def pessimistic(tree: Tree, confidences: Floats) -> Bools:
     """[node, confidence]: whether C4.5 expects a leaf to err no more than the node's subtree."""
     rows = tree.rows[:, None]
-    errors = rows - np.concatenate([part.max(axis=1) for part in tree.tallies.parts()])[:, None]
+    errors = rows - tree.tallies.largest()[:, None]
     estimates = _upper_errors(rows, errors, confidences)
     ends = np.zeros(estimates.shape, np.bool_)
     for nodes, below in _upwards(tree, estimates):
@@ -48,21 +58,19 @@ def cost_complexity(tree: Tree, alphas: Floats) -> Bools:
     return ends
 
 
-def losses(tree: Tree, ends: Bools, as_leaf: Floats, stopped: Floats) -> Floats:
-    """The loss under each column of `ends`, given each node's loss on all the held-out rows that
-    reach it, and on those that stop there."""
-    loss = np.repeat(as_leaf[:, None], ends.shape[1], axis=1)
-    for nodes, below in _upwards(tree, loss):
-        loss[nodes] = np.where(ends[nodes], loss[nodes], below + stopped[nodes, None])
-    return loss[0]
-
-
 def reaching(tree: Tree, stopped: Ints) -> Ints:
     """Sums over each node's subtree."""
     total = stopped.copy()
     for nodes, below in _upwards(tree, total):
         total[nodes] += below
     return total
+
+
+def _levelled(tree: Tree, outputs: Floats) -> Bools:
+    """The nodes below which monotone bounds leave every node with the node's own output."""
+    differs = np.zeros((len(tree), 1), np.int64)
+    differs[tree.parent[1:][outputs[1:, 0] != outputs[tree.parent[1:], 0]]] = 1
+    return reaching(tree, differs)[:, 0] == 0
 
 
 def _uniform(tree: Tree) -> Bools:

@@ -1,28 +1,25 @@
 """Growing and pruning single trees. Cross-validation chooses what the settings leave open."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from copy import replace
-from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from id3spark.core.arrays import Floats, Ints
-from id3spark.core.columns.blocks import Encoded, Layout, joined
-from id3spark.core.dataset import Item
+from id3spark.core.columns.blocks import Encoded, Layout
 from id3spark.core.fitting import pruning
+from id3spark.core.fitting.objective import Objective
+from id3spark.core.fitting.trials import Pruning, Trial, held_out, pruning_losses
 from id3spark.core.growing.grower import Plan
 from id3spark.core.growing.passes import Grower
-from id3spark.core.growing.sampling import Drawer, Fold, Sample, stream
-from id3spark.core.trees.probabilities import TIE, first_largest
-from id3spark.core.trees.routing import Router
-from id3spark.core.trees.thresholds import Edges
+from id3spark.core.growing.sampling import Fold, Sample, stream
+from id3spark.core.trees.probabilities import TIE
 from id3spark.core.trees.tree import Tree
 from id3spark.settings import Settings
 
 _HOLDOUT = 0.2  # of a large table, in place of folds
+_FEW_EVENTS, _FEW_FOLDS = 2000, 5  # a large table with so few rows of its rare class needs folds
 _SHAPES = [
     ("binary", "entropy"),
     ("binary", "gini"),
@@ -30,32 +27,55 @@ _SHAPES = [
     ("multiway", "gain-ratio"),
 ]
 _CONFIDENCES = (0.05, 0.25)
+_SMOOTHING = 2.0  # rows
+_SMOOTHINGS = (8, 32, 128)  # rows; tried beside the usual
+_THRESHOLDS = (0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01)
 _ALPHA_STEP = 1.4
-_AT_ONCE = 1 << 24  # nodes times prunings that are compared together
+_STRENGTHS = {"pessimistic": "confidence", "cost-complexity": "alpha"}
 
 
 class Fitted(NamedTuple):
+    """Trees, how they were grown, and what `Model.training` says of that."""
+
     trees: tuple[Tree, ...]
     plans: tuple[Plan, ...]
-    notes: dict[str, Any]  # for `Model.training`
+    notes: dict[str, Any]
 
 
 def needs_choice(settings: Settings) -> bool:
-    strength = {"pessimistic": settings.confidence, "cost-complexity": settings.alpha}
-    chosen = settings.split, settings.criterion, settings.prune
-    return None in (*chosen, strength.get(str(settings.prune), 0))
+    """Whether resolved settings leave the splits or the pruning to cross-validation."""
+    strength = _STRENGTHS.get(str(settings.prune))
+    criterion = settings.criterion or settings.max_leaves
+    return None in (settings.split, criterion, settings.prune) or (
+        strength is not None and getattr(settings, strength) is None
+    )
+
+
+def smoothed(settings: Settings) -> Settings:
+    """The settings with the usual smoothing, unless they have their own."""
+    return replace(settings, smoothing=_SMOOTHING) if settings.smoothing is None else settings
+
+
+def choice_folds(layout: Layout, settings: Settings, most: int = 100) -> tuple[list[Fold], str]:
+    """The folds that choices are made on, and their name."""
+    seed, count = stream(settings.seed, 1), min(settings.folds, most)
+    if not layout.small:
+        if not (layout.lopsided and layout.minority * layout.observations < _FEW_EVENTS):
+            return [Fold.holdout(seed, _HOLDOUT)], f"a {_HOLDOUT:.0%} holdout"
+        count = min(count, _FEW_FOLDS)
+    return Fold.partition(seed, count), f"{count}-fold cross-validation"
 
 
 def fit_trees(
     grower: Grower, table: Encoded, settings: Settings, samples: Sequence[Sample]
 ) -> list[Fitted]:
     """One pruned tree per sample."""
-    choices: list[tuple[Settings, dict[str, Any]]] = [(settings, {})] * len(samples)
+    choices: list[tuple[Settings, dict[str, Any]]] = [(smoothed(settings), {})] * len(samples)
     if needs_choice(settings):
         choices = _choose(grower, table, settings, samples)
     plans = [Plan(chosen, sample) for (chosen, _), sample in zip(choices, samples, strict=True)]
     return [
-        Fitted((pruning.pruned(tree, plan.settings) if tree.rows[0] else tree,), (plan,), notes)
+        Fitted((pruning.pruned(table.layout, tree, plan.settings),), (plan,), notes)
         for tree, plan, (_, notes) in zip(grower.grow(table, plans), plans, choices, strict=True)
     ]
 
@@ -63,85 +83,84 @@ def fit_trees(
 def _choose(
     grower: Grower, table: Encoded, settings: Settings, samples: Sequence[Sample]
 ) -> list[tuple[Settings, dict[str, Any]]]:
-    seed = stream(settings.seed, 1)
-    small = table.layout.small
-    folds = Fold.partition(seed, settings.folds) if small else [Fold(seed, 0, _HOLDOUT)]
+    layout, (folds, method) = table.layout, choice_folds(table.layout, settings)
     shapes = [
-        replace(settings, split=split, criterion=criterion)
+        replace(smoothed(settings), split=split, criterion=criterion)
         for split, criterion in dict.fromkeys(
             (settings.split or split, settings.criterion or criterion)
             for split, criterion in _SHAPES
         )
     ]
     plans = [
-        Plan(shape, Sample((*sample.without, fold)))
+        Plan(shape, sample.less(fold))
         for sample, shape, fold in itertools.product(samples, shapes, folds)
     ]
     trees = grower.grow(table, plans)
-    trials = iter(zip(trees, _held_out(grower, table, plans, trees), strict=True))
+    found = held_out(table, [plan.sample for plan in plans], trees, grower.task_rows(layout))
+    by_shape = (
+        [trial for trial in own if trial.tree.rows[0] and len(trial.nodes)]
+        for own in itertools.batched(found, len(folds), strict=True)
+    )
     choices = []
     for _ in samples:
-        scored = []
-        for shape in shapes:
-            runs = [_Trial(table.layout, *trial) for trial in itertools.islice(trials, len(folds))]
-            scored += _prunings(shape, [run for run in runs if run.tree.rows[0]])
-        least = min(loss for loss, _ in scored)
-        best = next(chosen for loss, chosen in scored if loss <= least + TIE * abs(least))
-        names = ["split", "criterion", "prune"]
-        names += {"pessimistic": ["confidence"], "cost-complexity": ["alpha"]}.get(
-            str(best.prune), []
-        )
-        method = f"{len(folds)}-fold cross-validation" if small else f"a {_HOLDOUT:.0%} holdout"
+        trials = list(itertools.islice(by_shape, len(shapes)))
+        scored = [_best_pruning(layout, [s], own) for s, own in zip(shapes, trials, strict=True)]
+        place = _first_least([loss for loss, _ in scored])
+        best = scored[place][1]
+        if variants := _variants(layout, settings, shapes[place]):
+            again = [scored[place], _best_pruning(layout, variants, trials[place])]
+            best = again[_first_least([loss for loss, _ in again])][1]
+        names = ["split", "criterion", "prune", _STRENGTHS.get(str(best.prune), "prune")]
+        names += [
+            n for n in ("smoothing", "threshold") if getattr(best, n) != getattr(shapes[place], n)
+        ]
         chosen = {name: getattr(best, name) for name in names} | {"by": method}
         choices.append((best, {"chosen": chosen}))
     return choices
 
 
-@dataclass(frozen=True)
-class _Trial:
-    """A tree grown without a fold, and the sums of the fold's rows by the node where they end."""
-
-    layout: Layout
-    tree: Tree
-    sums: Ints
-
-    def losses(self, rule: Any, strengths: Floats) -> Floats:
-        stopped = self._loss(self.sums)
-        as_leaf = self._loss(pruning.reaching(self.tree, self.sums))
-        parts = np.array_split(strengths, -(-len(strengths) * len(self.tree) // _AT_ONCE))
-        return np.concatenate(
-            [pruning.losses(self.tree, rule(self.tree, part), as_leaf, stopped) for part in parts]
-        )
-
-    def _loss(self, sums: Ints) -> Floats:
-        counts, mean = self.layout.read(sums)
-        if self.layout.regression:
-            # The squared error, less that of predicting the root's mean: the squares cancel.
-            guess, mean = self.tree.mean - self.tree.mean[0], mean - self.tree.mean[0]
-            return counts[:, 0] * guess * (guess - 2 * mean)
-        right = counts[np.arange(len(counts)), first_largest(self.tree.counts)]
-        return counts.sum(axis=1) - right
+def _first_least(losses: Sequence[float]) -> int:
+    least = min(losses)
+    return next(place for place, loss in enumerate(losses) if loss <= least + TIE * abs(least))
 
 
-def _prunings(shape: Settings, trials: list[_Trial]) -> list[tuple[float, Settings]]:
-    """The held-out loss of each pruning that the settings allow, in the order of preference."""
-    found: list[tuple[float, Settings]] = []
+def _variants(layout: Layout, settings: Settings, shape: Settings) -> list[Settings]:
+    """Other ways to read the same trees."""
+    if settings.metric == "f1" and settings.algorithm == "auto" and len(layout.label.values) == 2:
+        undecided = settings.threshold is None and settings.costs is None
+        return [replace(shape, threshold=threshold) for threshold in _THRESHOLDS if undecided]
+    if settings.smoothing is not None or settings.metric == "accuracy":
+        return []
+    return [
+        replace(shape, smoothing=float(f"{rows * layout.dispersion:.2g}")) for rows in _SMOOTHINGS
+    ]
 
-    def score(prune: str, rule: Any, name: str, strengths: Sequence[float]) -> None:
-        total = sum((t.losses(rule, np.array(strengths)) for t in trials), np.zeros(len(strengths)))
-        for loss, strength in zip(total, strengths, strict=True):
-            chosen: dict[str, Any] = {"prune": prune, name: strength if prune != "none" else None}
-            found.append((float(loss), replace(shape, **chosen)))
 
+def _best_pruning(
+    layout: Layout, variants: list[Settings], trials: list[Trial]
+) -> tuple[float, Settings]:
+    """The least held-out loss and its settings. Of equal losses, the smaller tree's."""
+    objectives = [Objective(layout, variant) for variant in variants]
+    found = []
+    for prune, rule, strengths in _prunings(variants[0], trials):
+        losses = pruning_losses(objectives, trials, rule, np.array(strengths))
+        variant, place = divmod(_first_least(losses.ravel().tolist()), len(strengths))
+        strength = {_STRENGTHS[prune]: strengths[place]} if prune in _STRENGTHS else {}
+        chosen: dict[str, Any] = {"prune": prune, **strength}
+        found.append((float(losses[variant, place]), replace(variants[variant], **chosen)))
+    return found[_first_least([loss for loss, _ in found])]
+
+
+def _prunings(shape: Settings, trials: list[Trial]) -> Iterator[tuple[str, Pruning, list[float]]]:
+    """Each pruning that the settings allow, with its strengths from the strongest down."""
     if shape.prune in (None, "pessimistic") and not shape.regression:
-        confidences = _CONFIDENCES if shape.confidence is None else [shape.confidence]
-        score("pessimistic", pruning.pessimistic, "confidence", confidences)
+        confidences = list(_CONFIDENCES) if shape.confidence is None else [shape.confidence]
+        yield "pessimistic", pruning.pessimistic, confidences
     if shape.prune in (None, "cost-complexity"):
         alphas = _alphas([t.tree for t in trials]) if shape.alpha is None else [shape.alpha]
-        score("cost-complexity", pruning.cost_complexity, "alpha", alphas)
+        yield "cost-complexity", pruning.cost_complexity, alphas
     if shape.prune == "none":
-        score("none", pruning.cost_complexity, "alpha", [0.0])
-    return found
+        yield "none", pruning.cost_complexity, [0.0]
 
 
 def _alphas(trees: list[Tree]) -> list[float]:
@@ -152,27 +171,3 @@ def _alphas(trees: list[Tree]) -> list[float]:
         return [0.0]
     steps = np.arange(int(np.log(savings.max() / savings.min()) / np.log(_ALPHA_STEP)) + 1)
     return [float(f"{alpha:.2g}") for alpha in savings.max() * 1.1 / _ALPHA_STEP**steps] + [0.0]
-
-
-def _held_out(grower: Grower, table: Encoded, plans: list[Plan], trees: list[Tree]) -> list[Ints]:
-    edges = Edges(table.layout.features)
-    routers = [Router.of(tree, edges) for tree in trees]
-    task = partial(_sum_held_out, table.layout, plans, routers, grower.task_rows(table.layout))
-    sums = table.blocks.map(task).reduce(_add, 1, "score the folds")
-    return sums[0]
-
-
-def _sum_held_out(
-    layout: Layout, plans: list[Plan], routers: list[Router], rows: int, items: Iterator[Item]
-) -> Iterable[Item]:
-    for whole in joined(items, rows):
-        drawer, sums = Drawer(whole, layout), []
-        for plan, router in zip(plans, routers, strict=True):
-            block, held = drawer.held_out(plan.sample)
-            block = block.take(held)
-            sums.append(layout.sum_by_group(block, router.route(block.codes), len(router.splits)))
-        yield 0, sums
-
-
-def _add(parts: list[list[Ints]]) -> list[Ints]:
-    return [np.sum(arrays, axis=0) for arrays in zip(*parts, strict=True)]

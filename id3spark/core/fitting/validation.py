@@ -28,7 +28,7 @@ def out_of_bag(table: Encoded, model: Model, samples: Sequence[Sample]) -> dict[
 
 
 def _report(table: Encoded, model: Model, task: Task, job: str) -> dict[str, Any]:
-    return table.blocks.map(task).reduce(merge_scores, 1, job)[0].report(model)
+    return table.blocks.map(task).reduce(merge_scores, 1, job, 1 << 20)[0].report(model)
 
 
 def _held_out(
@@ -48,7 +48,7 @@ def _out_of_bag(
 ) -> Iterable[Item]:
     predictor = Predictor(model, layout.features)
     for whole in joined(items, _ROWS_AT_ONCE):
-        block, rows = Drawer(whole, layout).sample(Sample(samples[0].without))
+        block, rows = Drawer(whole, layout).sample(Sample(samples[0].without[:-1]))
         block = block.take(rows)
         found = predictor.predict(block.codes, partial(_voters, Drawer(block, layout), samples))
         judged = np.flatnonzero(~np.isnan(found.outputs[:, 0]))
@@ -57,9 +57,9 @@ def _out_of_bag(
 
 
 def _voters(drawer: Drawer, samples: Sequence[Sample], tree: int) -> Ints:
-    return np.flatnonzero(drawer.out_of_bag(samples[tree].bootstrap or 0))
+    return np.flatnonzero(drawer.out_of_bag(samples[tree]))
 
 
 def _scores(layout: Layout, model: Model, prediction: Prediction, block: Block) -> Scores:
-    labels = layout.offset + block.targets[:, 0] * layout.step if model.regression else block.labels
+    labels = layout.numbers(block) if model.regression else block.labels
     return scores(model, prediction, labels, block.weights / layout.unit)

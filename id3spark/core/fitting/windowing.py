@@ -74,7 +74,9 @@ def fit_windowed(grower: Grower, table: Encoded, settings: Settings, sample: Sam
     edges = Edges(table.layout.features)
 
     def check(window: _Window, latest: _Round) -> list[int]:
-        found = table.blocks.map(partial(window.check, latest)).reduce(sum, 1, "check the window")
+        found = table.blocks.map(partial(window.check, latest)).reduce(
+            sum, 1, "check the window", 32
+        )
         return found[0].tolist()
 
     window, latest = _Window(table.layout, sample, settings.seed), _Round(1.0)
@@ -89,7 +91,7 @@ def fit_windowed(grower: Grower, table: Encoded, settings: Settings, sample: Sam
         window = _Window(table.layout, sample, settings.seed, (*window.rounds, added))
         with table.blocks.map(window.rows).cached() as blocks:
             sizes = blocks.map(lambda items: [(0, sum(block.size for _, block in items))])
-            if not (rows := sizes.reduce(sum, 1, "fill the window").get(0)):
+            if not (rows := sizes.reduce(sum, 1, "fill the window", 8).get(0)):
                 continue  # chance drew nothing
             name = f"window {len(window.rounds)} of {sample}"
             [fitted] = fit_trees(

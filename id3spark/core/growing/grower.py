@@ -9,7 +9,7 @@ import numpy as np
 
 from id3spark.core.arrays import Bools, Floats, Ints, Ragged, offsets, run_starts, spans, sum_by_key
 from id3spark.core.columns.blocks import Block, Layout
-from id3spark.core.columns.column import MISSING
+from id3spark.core.growing.branches import Branches
 from id3spark.core.growing.counting import Counter, Counts, Tables
 from id3spark.core.growing.sampling import Sample, mix
 from id3spark.core.growing.splitting import Splits, Splitter, rule
@@ -33,6 +33,7 @@ class Plan:
 
     settings: Settings  # resolved
     sample: Sample
+    rank: int = 0  # the root splits on the best feature, or on the next best, and so on
 
 
 class Open(NamedTuple):
@@ -46,6 +47,16 @@ class Open(NamedTuple):
     rows: Floats  # an estimate from the weight, to plan memory by
     most: Ints  # rows that it cannot exceed
     weight: Ints  # the exact sum that counting must find again; -1 if unknown
+
+    @staticmethod
+    def roots(plan: Ints, tries: Ints | int, rows: Ints | Floats) -> Open:
+        """Nodes that nobody has counted, with about so many rows."""
+        zeros = np.zeros(len(plan), np.int64)
+        most = np.ceil(rows).astype(np.int64)
+        keys = zeros.astype(np.uint64)
+        return Open(
+            np.arange(len(plan)), plan, zeros, keys, zeros + tries, most + 0.0, most, zeros - 1
+        )
 
     @property
     def size(self) -> int:
@@ -87,8 +98,9 @@ class Growth:
         self.open = roots._replace(node=np.arange(roots.size))
         self.edges = Edges(layout.features)
         self._layout, self._settings = layout, plans[0].settings  # plans share their limits
-        self._rules = np.array([rule(plan.settings, layout) for plan in plans], float)
-        self._splitter = Splitter(layout, RIVALS if self._settings.trees == 1 else 0)
+        self._rules = np.array([rule(plan.settings, layout, plan.rank) for plan in plans], float)
+        forest = self._settings.trees > 1
+        self._splitter = Splitter(layout, 0 if forest else RIVALS, forest)
         nothing = np.zeros(0, np.int64)
         blank = self._summed(nothing, nothing, nothing, roots.size)
         self._levels = [self._leaves(np.full(roots.size, -1), Ragged.empty(roots.size), blank)]
@@ -120,7 +132,9 @@ class Growth:
         parts, done = [], 0
         for counts in source.counts(nodes):
             plans = nodes.plan[done : done + len(counts.rows)]
-            parts.append(self._splitter.split(counts, self._rules[plans]))
+            rules = self._rules[plans]
+            rules[:, -1] *= not self._start  # only a root has a rank
+            parts.append(self._splitter.split(counts, rules))
             done += len(plans)
         return Splits.concat(parts)
 
@@ -154,21 +168,11 @@ class Growth:
         sums = self._summed(child, statistic[kept], splits.sums[kept], len(parent))
 
         values = run_starts((owner << 32) + code)
-        owner, code, child = owner[values], code[values], child[values]
-        ordered = self.edges.numeric[splits.feature[owner]] & (code != MISSING)
-        numeric = parents[self.edges.numeric[splits.feature[parents]]]
-        level.threshold[places[numeric]] = np.inf  # unless present values lie on both sides
-        gaps = np.flatnonzero(ordered[:-1] & (np.diff(owner) == 0) & (np.diff(child) != 0))
-        level.threshold[places[owner[gaps]]] = self.edges.thresholds(
-            splits.feature[owner[gaps]], code[gaps], code[gaps + 1]
-        )
-        child, code = child[~ordered], code[~ordered]
-        codes = Ragged(
-            offsets(np.bincount(child, minlength=len(parent))),
-            code[np.argsort(child, kind="stable")],
-        )
-
-        children = self._leaves(nodes.node[parent], codes, sums)
+        asked = splits.feature[owner[values]]
+        found = Branches.of(self._layout, self.edges, asked, code[values], child[values], parent)
+        level.threshold[places[parents]] = found.thresholds[first[parents]]
+        children = self._leaves(nodes.node[parent], found.codes, sums)
+        children.rest[:] = found.rest
         step = Tree.concat([level.take(places, np.full(nodes.size, -1)), children])
         step.parent[nodes.size :] = parent
         opened = np.flatnonzero(self._may_split(children.tallies, nodes.depth[parent] + 1))
@@ -190,7 +194,7 @@ class Growth:
     def _may_split(self, tallies: Tallies, depth: Ints) -> Bools:
         settings = self._settings
         branch = max(settings.min_rows_leaf, settings.min_rows_two_branches or 0)
-        result = tallies.totals() >= max(settings.min_rows_split, 2 * branch) - 1e-9
+        result = tallies.totals() >= max(settings.min_rows_split or 0, 2 * branch) - 1e-9
         if not self._layout.regression:
             result &= tallies.present() > 1
         return result if settings.max_depth is None else result & (depth < settings.max_depth)
@@ -200,7 +204,7 @@ class Growth:
         layout, width = self._layout, len(self._layout.factors)
         keys = nodes * width + statistics
         if width > WIDE and not layout.regression:
-            keys, sums = sum_by_key(keys, amounts) if len(keys) else (keys, amounts)
+            keys, sums = sum_by_key(keys, amounts)
             weight, classes = np.zeros(size, np.int64), (keys % width).astype(np.int16)
             np.add.at(weight, keys // width, sums)
             present = Ragged(np.searchsorted(keys, np.arange(size + 1) * width), classes)

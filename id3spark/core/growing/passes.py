@@ -95,7 +95,7 @@ class Grower:
         if table.rows <= task_rows or doubt <= task_rows / 8:
             return nodes
         sizes = table.blocks.map(partial(_sizes, table.layout, plans, router, nodes))
-        return nodes._replace(rows=sizes.reduce(sum, 1, "count the nodes' rows")[0])
+        return nodes._replace(rows=sizes.reduce(sum, 1, "count the nodes' rows", 8 * nodes.size)[0])
 
     def _small(self, table: Encoded, nodes: Open, share: float, depth: int) -> Bools:
         if self.execution.level_by_level:
@@ -130,19 +130,12 @@ class Grower:
 
 
 def _roots(table: Encoded, plans: Sequence[Plan]) -> Open:
-    count, features = len(plans), len(table.layout.features)
-    return Open(
-        node=np.arange(count),
-        plan=np.arange(count),
-        depth=np.zeros(count, np.int64),
-        key=np.array([stream(plan.sample.bootstrap or 0) for plan in plans], np.uint64),
-        tries=np.array(
-            [min(plan.settings.features_per_node or features, features) for plan in plans]
-        ),
-        rows=np.ceil([table.rows * plan.sample.share for plan in plans]),
-        most=np.full(count, table.rows),
-        weight=np.full(count, -1),
-    )
+    features = len(table.layout.features)
+    tries = [min(plan.settings.features_per_node or features, features) for plan in plans]
+    rows = np.array([table.rows * plan.sample.share for plan in plans])
+    keys = [stream(*(fold.seed for fold in plan.sample.without)) for plan in plans]
+    roots = Open.roots(np.arange(len(plans)), np.array(tries), rows)
+    return roots._replace(key=np.array(keys, np.uint64), most=np.full(len(plans), table.rows))
 
 
 def _log_levels(trees: Sequence[Tree], first: int, subtrees: int, seconds: float) -> None:
@@ -206,7 +199,7 @@ class _Pass:
             rows = min(max(rows, _ROWS_AT_ONCE), self.grower.task_rows(layout) // 2)
             task = partial(_count, layout, self.plans, self.router, nodes.take(group), shards, rows)
             merged = self.table.blocks.map(task).reduce(
-                Counts.merge, len(shards), f"level {self.depth}"
+                Counts.merge, len(shards), f"level {self.depth}", 16 * int(slots[group].sum())
             )
             self.jobs += 1
             for shard in range(len(shards)):

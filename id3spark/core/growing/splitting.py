@@ -9,7 +9,21 @@ import numpy as np
 from id3spark.core.arrays import Floats, Ints, offsets, spans
 from id3spark.core.columns.blocks import Layout
 from id3spark.core.growing.counting import Counts
-from id3spark.core.kernels.search import ENTROPY, GAIN_RATIO, SQUARES, Work, search
+from id3spark.core.kernels.arguments import (
+    ENTROPY,
+    GAIN_RATIO,
+    MANY,
+    SQUARES,
+    Candidates,
+    Chosen,
+    Features,
+    Level,
+    Rule,
+    Work,
+)
+from id3spark.core.kernels.count import SQUARE_UNIT
+from id3spark.core.kernels.search import search
+from id3spark.core.kernels.value_sets import Chance, value_sets
 from id3spark.core.trees.tree import LEAF
 from id3spark.settings import Settings
 
@@ -17,17 +31,19 @@ _CRITERIA = {"entropy": ENTROPY, "gain-ratio": GAIN_RATIO, "gini": SQUARES, "var
 _XLOGX = np.arange(1 << 16) * np.log2(np.maximum(np.arange(1 << 16), 1))
 # With more than two classes, every set of values is tried up to this many values.
 _EXHAUSTIVE_SMALL, _EXHAUSTIVE_LARGE = 10, 5
+_TREE_CAUTION, _FOREST_CAUTION = 1.0, 0.0
 
 
-def rule(settings: Settings, layout: Layout) -> list[float]:
+def rule(settings: Settings, layout: Layout, rank: int = 0) -> Rule:
     """Resolved settings as the search reads them."""
-    return [
+    return Rule(
         _CRITERIA[str(settings.criterion)],
         settings.split == "binary",
         settings.min_rows_leaf,
         settings.min_rows_two_branches or 0,
         settings.min_gain / layout.step / layout.step,
-    ]
+        rank,
+    )
 
 
 class Splits(NamedTuple):
@@ -61,18 +77,29 @@ class Splitter:
 
     layout: Layout
     rivals: int
+    averaged: bool = False  # whether the trees are a forest's
 
     def __post_init__(self) -> None:
         layout = self.layout
         sizes = [column.size for column in layout.features]
         values, classes, features = max(sizes) + 1, len(layout.factors), len(sizes)
-        self._layout = (
+        self._features = Features(
             layout.base,
             layout.shift,
             layout.factors,
-            np.array([column.numeric for column in layout.features]),
+            layout.kinds,
+            layout.signs,
             _EXHAUSTIVE_SMALL if layout.small else _EXHAUSTIVE_LARGE,
         )
+        self._chance = Chance(
+            layout.factors / layout.class_weights,
+            np.zeros(0),
+            layout.dispersion,
+            _FOREST_CAUTION if self.averaged else _TREE_CAUTION,
+            np.zeros(values),
+            np.zeros(classes),
+        )
+        self._many = MANY in layout.kinds
         self._work = Work(
             first=np.zeros(values, np.int64),
             weight=np.zeros(values),
@@ -87,11 +114,12 @@ class Splitter:
             terms=np.zeros((classes, 2)),
             xlogx=_XLOGX,
         )
-        self._found = (
+        self._found = Candidates(
             np.zeros(features, np.int64),
             np.zeros(features + 1, np.int64),
             np.zeros(features, np.int64),
-            np.zeros(2 * features),
+            np.zeros(features),
+            np.zeros(features),
             np.zeros(features),
             np.zeros(sum(sizes), np.int8),
         )
@@ -105,14 +133,13 @@ class Splitter:
         ends = np.zeros(nodes + 1, np.int64)
         won = np.empty(room, np.int32), np.empty(room, np.int64), np.empty(room, np.int32)
         spread = (counts.high - counts.low).astype(float) if self.layout.regression else np.zeros(0)
-        filled = search(
-            (counts.slots, counts.sums, counts.starts, spread),
-            rules,
-            self._layout,
-            self._work,
-            self._found,
-            (feature, gain, rivals, rival_gains, ends[1:], *won),
-        )
+        marks = np.zeros(room * self._many, np.int8), np.zeros(room * self._many)
+        level = Level(counts.slots, counts.sums, counts.starts, spread, rules, *marks)
+        if self._many:
+            chance = self._chance._replace(variances=self._variances(counts))
+            value_sets(level, self._features, chance, self._work)
+        chosen = Chosen(feature, gain, rivals, rival_gains, ends[1:], *won)
+        filled = search(level, self._features, self._work, self._found, chosen)
         step = self.layout.step
         return Splits(
             feature,
@@ -123,3 +150,20 @@ class Splitter:
             np.diff(ends),
             *(array[:filled].copy() for array in won),
         )
+
+    def _variances(self, counts: Counts) -> Floats:
+        """Of each node's targets, from the slots of the first feature that it has."""
+        layout, nodes = self.layout, len(counts.rows)
+        if not layout.regression:
+            return np.zeros(0)
+        owner = np.repeat(np.arange(nodes), np.diff(counts.starts))
+        feature = np.searchsorted(layout.base, counts.slots[counts.starts[owner]], "right")
+        own = np.flatnonzero(counts.slots < layout.base[feature])
+        statistic = counts.slots[own] & (1 << layout.shift) - 1
+        amounts = counts.sums[own] * layout.factors[statistic]
+        weight, total = (
+            np.bincount(owner[own], amounts * k, nodes) for k in (statistic == 0, statistic > 0)
+        )
+        squares = (counts.squares * layout.factors[1:]).sum(axis=1) * SQUARE_UNIT
+        weight[weight == 0] = 1
+        return (squares / weight - (total / weight) ** 2).clip(0)

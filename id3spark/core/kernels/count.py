@@ -1,47 +1,44 @@
 """Count (node, feature, value, label). Indices are unsigned, which spares numba a sign test."""
 
-from typing import Any
-
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from id3spark.core.arrays import Ints
 from id3spark.core.kernels import helper, kernel, prefetch
+from id3spark.core.kernels.arguments import Counted, Nodes, Rows, Scratch, Slots
 
 U = np.uint64
 _AHEAD = 12  # rows
+SQUARE_UNIT = 2.0**60  # what one of the summed squares stands for
 
 
 @kernel
-def count(block: Any, rows: Any, nodes: Any, layout: Any, scratch: Any, out: Any) -> int:
+def count(
+    block: Rows, rows: Ints, nodes: Nodes, slots: Slots, scratch: Scratch, out: Counted
+) -> int:
     """Append each node's slots that are not zero, in order, and return how many there are.
 
-    A node's rows are `rows[starts[node]:stops[node]]`. They are counted into the dense `tables[0]`,
-    which is then emptied. Where they touch few slots, two layers of bits in `marks` and `top` say
-    which, so the work follows the rows and not the size of the table. A node whose `own` table is
-    not 0 keeps its counts there. See `counting.Tables` for `work`.
+    A node's rows are counted into the dense `tables[0]`, which is then emptied. Where they touch
+    few slots, the bits of `marks` and `top` say which, so the work follows the rows and not the
+    size of the table. A node whose `own` table is not 0 keeps its counts there.
     """
-    targets = block[2]
-    starts, stops, keys, tries, work = nodes
-    tables, marks, top, chosen = scratch
-    _, _, ends, low, high = out
-    features, slots = block[0].shape[1], tables.shape[1]
+    tables, marks, top, work = scratch.tables, scratch.marks, scratch.top, nodes.work
+    features, size = block.codes.shape[1], tables.shape[1]
     filled = 0
-    for node in range(len(starts)):
-        tried = tries[node]
+    for node in range(len(nodes.starts)):
+        tried = nodes.tries[node]
         if tried < features:
-            _choose(chosen, tried, keys[node])
-        if targets.shape[1]:
-            for place in range(starts[node], stops[node]):
-                low[node] = min(low[node], targets[U(rows[U(place)]), 0])
-                high[node] = max(high[node], targets[U(rows[U(place)]), 0])
-        first, last, into, less, own = starts[node], stops[node], 0, 0, 0
+            _choose(scratch.chosen, tried, nodes.keys[node])
+        first, last, into, less, own = nodes.starts[node], nodes.stops[node], 0, 0, 0
+        if block.targets.shape[1]:
+            _describe_targets(block, rows[first:last], slots.limb_bits, node, out)
         if len(work):
             first, last = work[node, 0], work[node, 1]
             into, less, own = work[node, 2], work[node, 3], work[node, 4]
-        few = not own and (last - first) * tried * 3 < slots
-        _add(block, rows[first:last], layout, tables[into], scratch, tried, few)
+        few = not own and (last - first) * tried * 3 < size
+        _add(block, rows[first:last], slots, tables[into], scratch, tried, few)
         if less:
-            for slot in range(slots):
+            for slot in range(size):
                 tables[less, slot] -= tables[into, slot]
         table = tables[own]
         if few:
@@ -49,22 +46,37 @@ def count(block: Any, rows: Any, nodes: Any, layout: Any, scratch: Any, out: Any
                 while top[high_word]:
                     word = U(high_word * 64) + _pop_bit(top, U(high_word))
                     while marks[word]:
-                        slot = word * U(64) + _pop_bit(marks, word)
-                        filled = _move(table, slot, False, out, filled)
+                        filled = _move(
+                            table, word * U(64) + _pop_bit(marks, word), False, out, filled
+                        )
         else:
-            for slot in range(slots):
+            for slot in range(size):
                 filled = _move(table, U(slot), own > 0, out, filled)
-        ends[node] = filled
+        out.ends[node] = filled
     return filled
 
 
 @helper
+def _describe_targets(block: Rows, rows: Ints, bits: np.uint64, node: int, out: Counted) -> None:
+    """The node's least and greatest target, and the sum of their squares where it is wanted."""
+    low, high = out.low[node], out.high[node]
+    for row in rows:
+        target = block.targets[U(row), 0]
+        low, high = min(low, target), max(high, target)
+        for limb in range(out.squares.shape[1]):
+            square = U(float(target) * float(target) / SQUARE_UNIT) >> (U(limb) * bits)
+            out.squares[node, limb] += (
+                np.int64(square & (U(1) << bits) - U(1)) * block.amounts[row, 0]
+            )
+    out.low[node], out.high[node] = low, high
+
+
+@helper
 def _add(
-    block: Any, rows: Any, layout: Any, table: Any, scratch: Any, tried: int, few: bool
+    block: Rows, rows: Ints, slots: Slots, table: Ints, scratch: Scratch, tried: int, few: bool
 ) -> None:
-    codes, labels, _, amounts = block
-    base, shift = layout
-    _, marks, top, chosen = scratch
+    codes, amounts, base, shift = block.codes, block.amounts, slots.base, slots.shift
+    marks, top, chosen = scratch.marks, scratch.top, scratch.chosen
     features, width = codes.shape[1], amounts.shape[1]
     for statistic in range(max(width, 1)):
         for place in range(len(rows)):
@@ -72,7 +84,7 @@ def _add(
             prefetch(codes, ahead, 0)
             prefetch(codes, ahead, features - 1)
             amount = amounts[row, U(statistic)] if width else 1
-            offset = U(labels[row]) + U(statistic)
+            offset = U(block.labels[row]) + U(statistic)
             if few:
                 for index in range(tried):
                     feature = chosen[index] if tried < features else U(index)
@@ -90,24 +102,24 @@ def _add(
 
 
 @helper
-def _move(table: Any, slot: Any, keep: bool, out: Any, filled: int) -> int:
+def _move(table: Ints, slot: np.uint64, keep: bool, out: Counted, filled: int) -> int:
     # Always writes, and advances only past a count: a branch here would be unpredictable.
     amount = table[slot]
     table[slot] = amount * keep
-    out[0][U(filled)] = slot
-    out[1][U(filled)] = amount
+    out.slots[U(filled)] = slot
+    out.sums[U(filled)] = amount
     return filled + (amount != 0)
 
 
 @helper
-def _pop_bit(words: Any, index: Any) -> Any:
+def _pop_bit(words: Ints, index: np.uint64) -> np.uint64:
     word = words[index]
     words[index] = word & (word - U(1))
     return U(trailing_zeros(word))
 
 
 @helper
-def _choose(chosen: Any, tried: int, key: Any) -> None:
+def _choose(chosen: Ints, tried: int, key: np.uint64) -> None:
     """Put `tried` features, drawn from the node's key, first."""
     for index in range(len(chosen)):
         chosen[index] = index

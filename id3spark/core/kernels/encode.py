@@ -1,9 +1,8 @@
 """Turn values into codes."""
 
-from typing import Any
-
 import numpy as np
 
+from id3spark.core.arrays import Floats, Ints
 from id3spark.core.kernels import kernel
 
 U = np.uint64
@@ -11,7 +10,7 @@ _LANES = 256
 
 
 @kernel
-def bin_numbers(numbers: Any, edges: Any, codes: Any) -> None:
+def bin_numbers(numbers: Floats, edges: Floats, codes: Ints) -> None:
     """One more than the number of edges below each number, or 0 for NaN.
 
     `edges` is padded with infinities to a power of two. A batch of numbers takes each step of a
@@ -30,14 +29,14 @@ def bin_numbers(numbers: Any, edges: Any, codes: Any) -> None:
 
 
 @kernel
-def look_up(index: Any, by_value: Any, codes: Any) -> None:
+def look_up(index: Ints, by_value: Ints, codes: Ints) -> None:
     """`np.take`, without its copy of the index in 64 bits."""
     for row in range(len(index)):
         codes[row] = by_value[index[row]]
 
 
 @kernel
-def count_values(index: Any, counts: Any) -> None:
+def count_values(index: Ints, counts: Ints) -> None:
     """`np.bincount` into `counts[value, 4]`. Rows take turns among the four, as on a frequent value
     each would wait for the one before."""
     for row in range(len(index)):

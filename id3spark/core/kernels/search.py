@@ -10,122 +10,147 @@ split is one walk too: values change sides in some order, and the best stop wins
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from id3spark.core.arrays import Floats, Ints
 from id3spark.core.kernels import helper, kernel
+from id3spark.core.kernels.arguments import (
+    CUTS,
+    GAIN_RATIO,
+    MANY,
+    SQUARES,
+    Candidates,
+    Chosen,
+    Features,
+    Level,
+    Rule,
+    Work,
+)
 
 U = np.uint64
 TIE = 1e-9
-ENTROPY, GAIN_RATIO, SQUARES = range(3)
 ORDERS = 8  # how many of the largest classes each lend an order to a search for value sets
 
 
-class Work(NamedTuple):
-    """Scratch arrays. They describe one feature at one node, whose values are numbered from 0."""
+class Node(NamedTuple):
+    """The totals of the node that is being split."""
 
-    first: Any  # [value] where its entries start
-    weight: Any  # [value]
-    label: Any  # [entry]
-    amount: Any  # [entry]
-    order: Any  # [step] the value that changes sides
-    key: Any  # [value] what the order sorts by
-    side: Any  # [value]
-    classes: Any  # those present at the node, largest first
-    total: Any  # [class]
-    left: Any  # [class]
-    terms: Any  # [class, side] the class's term in the side's merit
-    xlogx: Any  # x log2 x for small whole numbers
+    weight: float
+    classes: int  # how many are present
+    merit: float
+    centre: float  # the mean target in regression
+    regression: bool
+    logs: bool  # whether merits are entropies
+
+
+class Walk(NamedTuple):
+    """How one feature's values may be parted in two."""
+
+    values: int
+    ordered: bool
+    missing: bool  # whether the first value is the missing one
+    given: int  # if not 0, the only split: so many values at the start of `work.order`
+    sign: int  # as in `Features.signs`
+    least: float  # the least weight of a side
 
 
 @kernel
-def search(counts: Any, rules: Any, layout: Any, work: Any, found: Any, out: Any) -> int:
+def search(level: Level, features: Features, work: Work, found: Candidates, out: Chosen) -> int:
     """Choose a feature per node, and append its slots with the branch of each.
 
     A node without a split appends the slots of its first feature, which still give its totals.
+    Returns the number of slots.
     """
-    slots, sums, starts, spread = counts
-    base, shift, factors, numeric, exhaustive = layout
-    features, slot_starts, side_starts, gains, scores, sides = found
-    best_feature, best_gain, rivals, rival_gains, won_ends, won_slots, won_sums, won_branches = out
-    regression = len(spread) > 0
-    won = 0
-    for node in range(len(starts) - 1):
-        criterion, binary = int(rules[node, 0]), rules[node, 1] > 0
-        least_leaf, least_two, least_gain = rules[node, 2], rules[node, 3], rules[node, 4]
-        logs = criterion != SQUARES
-        scale = max(spread[node], 1.0) if regression else 1.0  # keeps scores below 1
-        place, feature, seen, next_side = starts[node], 0, 0, 0
-        weight, centre, merit, classes = 0.0, 0.0, 0.0, 0
-        while place < starts[node + 1]:
-            while slots[place] >= base[feature + 1]:
-                feature += 1
-            features[seen], slot_starts[seen], side_starts[seen] = feature, place, next_side
-            gains[seen] = scores[seen] = -1.0
-            missing = slots[place] >> shift == base[feature] >> shift
-            span = place, starts[node + 1], base[feature + 1]
-            place, values = _unpack(slots, sums, span, shift, factors, regression, work)
-            if seen == 0:
-                weight, classes = _totals(work, values)
-                if regression:
-                    centre, work.total[0] = work.total[0] / weight, 0.0
-                for index in range(classes):
-                    merit += _term(work.total[work.classes[index]], logs, work)
-                merit = _merit(merit, weight, logs, work)
-            if regression:
-                for value in range(values):
-                    work.amount[value] = (work.amount[value] - centre * work.weight[value]) / scale
-            seen += 1
-            if values < 2 or (spread[node] == 0 if regression else classes < 2):
-                continue
-            penalty = 0.0
-            if numeric[feature] or binary:
-                least = max(least_leaf, least_two)
-                if numeric[feature] and criterion == GAIN_RATIO and least_two > 0:
-                    least = max(least, min(25.0, 0.1 * weight / len(factors)))  # as C4.5 does
-                shape = values, classes, numeric[feature], missing, exhaustive, regression
-                best, left, cuts = _binary(work, shape, weight, least, logs, sides[next_side:])
-                next_side += values
-                spent = _term(left, logs, work) + _term(weight - left, logs, work)
-                if numeric[feature] and criterion == GAIN_RATIO and cuts:
-                    penalty = math.log2(cuts)
-            else:
-                best, spent = _multiway(work, values, least_leaf, least_two, logs)
-            gain = max(best - merit, 0.0) / weight
-            score = gain - penalty / weight
-            if best > -np.inf and score >= 0 and gain * scale * scale >= least_gain * (1 - TIE):
-                gains[seen - 1] = gain * scale * scale
-                scores[seen - 1] = score
-                # Kept for the gain ratio: the entropy of the branch sizes.
-                gains[len(features) + seen - 1] = (_term(weight, logs, work) - spent) / weight
-        slot_starts[seen] = place
-        if criterion == GAIN_RATIO:
-            _ratios(scores, gains[len(features) :], seen)
+    filled = 0
+    for node in range(len(level.starts) - 1):
+        own = level.rules[node]
+        rule = Rule(int(own[0]), own[1] > 0, own[2], own[3], own[4], int(own[5]))
+        seen = _candidates(level, node, rule, features, work, found)
+        if rule.criterion == GAIN_RATIO:
+            _ratios(found.scores, found.entropies, seen)
         winner = 0
-        for rank in range(rivals.shape[1] + 1):
-            index = _take_best(scores, seen, regression)
+        for rank in range(-rule.rank, out.rivals.shape[1] + 1):
+            index = _take_best(found.scores, seen, len(level.spread) > 0)
             if index < 0:
                 break
-            if rank:
-                rivals[node, rank - 1], rival_gains[node, rank - 1] = features[index], gains[index]
-            else:
-                winner, best_feature[node], best_gain[node] = index, features[index], gains[index]
+            feature, gain = found.features[index], found.gains[index]
+            if rank > 0:
+                out.rivals[node, rank - 1], out.rival_gains[node, rank - 1] = feature, gain
+            elif rank == 0:
+                winner, out.feature[node], out.gain[node] = index, feature, gain
         if seen:
-            feature, value = features[winner], 0
-            for place in range(slot_starts[winner], slot_starts[winner + 1]):
-                if place > slot_starts[winner]:
-                    value += slots[place] >> shift != slots[place - 1] >> shift
-                two = best_feature[node] >= 0 and (binary or numeric[feature])
-                won_slots[won], won_sums[won] = slots[place] - base[feature], sums[place]
-                won_branches[won] = sides[side_starts[winner] + value] if two else value
-                won += 1
-        won_ends[node] = won
-    return won
+            feature, value, first = found.features[winner], 0, found.slot_starts[winner]
+            two = out.feature[node] >= 0 and (rule.binary or features.kinds[feature] > 0)
+            for place in range(first, found.slot_starts[winner + 1]):
+                if place > first:
+                    code = level.slots[place] >> features.shift
+                    value += code != level.slots[place - 1] >> features.shift
+                out.slots[filled] = level.slots[place] - features.base[feature]
+                out.sums[filled] = level.sums[place]
+                out.branches[filled] = (
+                    found.sides[found.side_starts[winner] + value] if two else value
+                )
+                filled += 1
+        out.ends[node] = filled
+    return filled
 
 
 @helper
-def _term(amount: float, logs: bool, work: Any) -> float:
+def _candidates(
+    level: Level, index: int, rule: Rule, features: Features, work: Work, found: Candidates
+) -> int:
+    """Score the best split of each feature that a node has counts for. Returns their number."""
+    regression, logs, shift = len(level.spread) > 0, rule.criterion != SQUARES, features.shift
+    scale = max(level.spread[index], 1.0) if regression else 1.0  # keeps scores below 1
+    node = Node(0.0, 0, 0.0, 0.0, regression, logs)
+    place, stop, feature, seen, next_side = level.starts[index], level.starts[index + 1], 0, -1, 0
+    while place < stop:
+        while level.slots[place] >= features.base[feature + 1]:
+            feature += 1
+        seen, first, kind = seen + 1, place, features.kinds[feature]
+        found.features[seen], found.slot_starts[seen] = feature, first
+        found.side_starts[seen], found.scores[seen] = next_side, -1.0
+        place, values = _unpack(level, first, stop, features.base[feature + 1], features, work)
+        if seen == 0:
+            node = _totals(work, values, regression, logs)
+        trust = level.trust[first] if kind == MANY else 1.0
+        pure = level.spread[index] == 0 if regression else node.classes < 2
+        if values < 2 or pure or trust <= 0:
+            continue
+        if regression:
+            for value in range(values):
+                work.amount[value] = (work.amount[value] - node.centre * work.weight[value]) / scale
+        penalty = 0.0
+        if kind > 0 or rule.binary:
+            least = max(rule.least_leaf, rule.least_two)
+            c45 = kind == CUTS and rule.criterion == GAIN_RATIO
+            if c45 and rule.least_two > 0:
+                least = max(least, min(25.0, 0.1 * node.weight / len(features.factors)))
+            missing = level.slots[first] >> shift == features.base[feature] >> shift
+            given = _given_order(level, first, place, shift, work) if kind == MANY else 0
+            walk = Walk(values, kind == CUTS, missing, given, features.signs[feature], least)
+            best, left, cuts = _binary(
+                work, node, walk, features.exhaustive, found.sides[next_side:]
+            )
+            next_side += values
+            spent = _term(left, logs, work) + _term(node.weight - left, logs, work)
+            if c45 and cuts:
+                penalty = math.log2(cuts)
+        else:
+            best, spent = _multiway(work, values, rule.least_leaf, rule.least_two, logs)
+        gain = max(best - node.merit, 0.0) / node.weight * trust
+        score = gain - penalty / node.weight
+        if best > -np.inf and score >= 0 and gain * scale * scale >= rule.least_gain * (1 - TIE):
+            found.gains[seen], found.scores[seen] = gain * scale * scale, score
+            found.entropies[seen] = (_term(node.weight, logs, work) - spent) / node.weight
+    found.slot_starts[seen + 1] = place
+    return seen + 1
+
+
+@helper
+def _term(amount: float, logs: bool, work: Work) -> float:
     if not logs:
         return amount * amount
     whole = int(amount)
@@ -135,20 +160,21 @@ def _term(amount: float, logs: bool, work: Any) -> float:
 
 
 @helper
-def _merit(terms: float, weight: float, logs: bool, work: Any) -> float:
+def _merit(terms: float, weight: float, logs: bool, work: Work) -> float:
     return terms - _term(weight, logs, work) if logs else terms / weight
 
 
 @helper
 def _unpack(
-    slots: Any, sums: Any, span: Any, shift: int, factors: Any, regression: bool, work: Any
+    level: Level, place: int, stop: int, end: int, features: Features, work: Work
 ) -> tuple[int, int]:
-    """Read one feature's slots. Returns the place after them, and the number of values."""
-    place, stop, end = span
+    """Read one feature's slots, which lie below `end`. Returns the place after them, and the
+    number of values."""
+    slots, shift, regression = level.slots, features.shift, len(level.spread) > 0
     value, entry, previous = -1, 0, -1
     while place < stop and slots[U(place)] < end:
         code, statistic = slots[U(place)] >> shift, slots[U(place)] & ((1 << shift) - 1)
-        amount = sums[U(place)] * factors[U(statistic)]
+        amount = level.sums[U(place)] * features.factors[U(statistic)]
         if regression and statistic:
             work.amount[U(value)] += amount
         else:
@@ -164,9 +190,9 @@ def _unpack(
 
 
 @helper
-def _totals(work: Any, values: int) -> tuple[float, int]:
-    """Sum the classes and rank those present. Returns the node's weight and their number."""
-    weight, classes = 0.0, 0
+def _totals(work: Work, values: int, regression: bool, logs: bool) -> Node:
+    """Sum the classes, and rank those present."""
+    weight, classes, terms, centre = 0.0, 0, 0.0, 0.0
     for entry in range(work.first[values]):
         work.total[work.label[entry]] = np.nan
     for entry in range(work.first[values]):
@@ -178,11 +204,15 @@ def _totals(work: Any, values: int) -> tuple[float, int]:
     for value in range(values):
         weight += work.weight[value]
     _sort(work.classes, classes, work.total)
-    return weight, classes
+    if regression:
+        centre, work.total[0] = work.total[0] / weight, 0.0
+    for index in range(classes):
+        terms += _term(work.total[work.classes[index]], logs, work)
+    return Node(weight, classes, _merit(terms, weight, logs, work), centre, regression, logs)
 
 
 @helper
-def _sort(order: Any, size: int, key: Any) -> None:
+def _sort(order: Ints, size: int, key: Floats) -> None:
     """Shell's sort of `order[:size]` by falling key, then by rising index."""
     gap = 1
     while gap < size // 9:
@@ -202,7 +232,7 @@ def _sort(order: Any, size: int, key: Any) -> None:
 
 @helper
 def _multiway(
-    work: Any, values: int, least_leaf: float, least_two: float, logs: bool
+    work: Work, values: int, least_leaf: float, least_two: float, logs: bool
 ) -> tuple[float, float]:
     """The merit of one branch per value, and the sum of the terms of their weights."""
     merit, spent, large = 0.0, 0.0, 0
@@ -217,73 +247,105 @@ def _multiway(
 
 
 @helper
+def _given_order(level: Level, start: int, stop: int, shift: int, work: Work) -> int:
+    """Put the values of the first branch, as `value_sets` chose it, into `work.order`."""
+    value, size = 0, 0
+    for place in range(start, stop):
+        if place == start or level.slots[place] >> shift != level.slots[place - 1] >> shift:
+            work.order[size] = value
+            size += level.sides[place] == 0
+            value += 1
+    return size
+
+
+@helper
 def _binary(
-    work: Any, shape: Any, weight: float, least: float, logs: bool, sides: Any
+    work: Work, node: Node, walk: Walk, exhaustive: int, sides: Ints
 ) -> tuple[float, float, int]:
     """Write the best two-way split to `sides`. Returns its merit, one side's weight, and the
     number of places where the first order could be cut."""
-    values, classes, numeric, missing, exhaustive, regression = shape
-    every_set = not numeric and values <= (exhaustive if classes > 2 else 3)
-    if numeric or every_set:
-        walks = 2 if numeric and missing else 1
+    values, classes = walk.values, node.classes
+    every_set = values <= (exhaustive if classes > 2 else 3) and not (walk.ordered or walk.given)
+    if walk.ordered or every_set or walk.given:
+        orders = 2 if walk.ordered and walk.missing else 1
     else:
-        walks = 1 if classes <= 2 else min(classes, ORDERS) + (classes > 3)
+        orders = 1 if classes <= 2 else min(classes, ORDERS) + (classes > 3)
     best, best_left, cuts = -np.inf, 0.0, 0
-    for walk in range(walks):
-        steps = (1 << (values - 1)) - 1 if every_set else values - 1
+    for order in range(orders):
+        steps = (1 << (values - 1)) - 1 if every_set else walk.given or values - 1
         if every_set:  # the Gray code visits every set by moving one value at a time
             for step in range(steps):
                 work.order[step] = 0
                 while not (step + 1) >> work.order[step] & 1:
                     work.order[step] += 1
-        else:
-            skip = numeric and missing and walk == 0  # missing values stay right, then go left
+        elif not walk.given:
+            skip = walk.ordered and walk.missing and order == 0  # they stay right, then go left
             for step in range(values):
                 work.order[step] = step + skip
-            if not numeric:
-                _order_by_class(work, values, walk, walk == min(classes, ORDERS))
-        for index in range(classes):
-            label = work.classes[index]
-            work.left[label] = work.terms[label, 0] = 0.0
-            work.terms[label, 1] = _term(work.total[label], logs, work)
-        for value in range(values):
-            work.side[value] = 1
-        left, stop = 0.0, -1
-        for step in range(steps):
-            value = work.order[U(step)]
-            sign = 2.0 * work.side[value] - 1.0
-            work.side[value] ^= 1
-            left += sign * work.weight[value]
-            for entry in range(work.first[value], work.first[value + U(1)]):
-                label = work.label[U(entry)]
-                work.left[label] += sign * work.amount[U(entry)]
-                work.terms[label, 0] = _term(work.left[label], logs, work)
-                work.terms[label, 1] = _term(work.total[label] - work.left[label], logs, work)
-            mirror = numeric and walk == 1 and step == 0  # of the first walk's last step
-            if mirror or min(left, weight - left) <= max(least - TIE, 0.0):
-                continue
-            cuts += walk == 0
-            terms_left, terms_right = 0.0, 0.0
-            for index in range(classes):
-                terms_left += work.terms[work.classes[U(index)], 0]
-                terms_right += work.terms[work.classes[U(index)], 1]
-            merit = _merit(terms_left, left, logs, work)
-            merit += _merit(terms_right, weight - left, logs, work)
-            if merit - TIE * (merit if regression else weight) > best:
-                best, best_left, stop = merit, left, step
+            if not walk.ordered:
+                _order_by_class(work, values, order, order == min(classes, ORDERS))
+        # The second order of numbers begins with the mirror of the first order's last step.
+        first = walk.given - 1 if walk.given else walk.ordered * order
+        best, left, stop, tried = _best_stop(work, node, walk, first, steps, best)
+        cuts += tried * (order == 0)
         if stop >= 0:
+            best_left = left
             for value in range(values):
                 sides[value] = 1
             for step in range(stop + 1):
                 sides[work.order[step]] ^= 1
-    if not numeric and sides[0]:  # the first value names the first branch
+    if not walk.ordered and sides[0]:  # the first value names the first branch
         for value in range(values):
             sides[value] ^= 1
     return best, best_left, cuts
 
 
 @helper
-def _order_by_class(work: Any, values: int, rank: int, by_majority: bool) -> None:
+def _best_stop(
+    work: Work, node: Node, walk: Walk, first: int, steps: int, best: float
+) -> tuple[float, float, int, int]:
+    """Move the values of `work.order` across, and judge each step from `first` on. Returns the
+    merit, left weight and step of the best if it beats `best`, else -1; and the steps judged."""
+    weight, logs = node.weight, node.logs
+    for index in range(node.classes):
+        label = work.classes[index]
+        work.left[label] = work.terms[label, 0] = 0.0
+        work.terms[label, 1] = _term(work.total[label], logs, work)
+    for value in range(walk.values):
+        work.side[value] = 1
+    left, best_left, stop, judged = 0.0, 0.0, -1, 0
+    for step in range(steps):
+        value = work.order[U(step)]
+        sign = 2.0 * work.side[value] - 1.0
+        work.side[value] ^= 1
+        left += sign * work.weight[value]
+        for entry in range(work.first[value], work.first[value + U(1)]):
+            label = work.label[U(entry)]
+            work.left[label] += sign * work.amount[U(entry)]
+            work.terms[label, 0] = _term(work.left[label], logs, work)
+            work.terms[label, 1] = _term(work.total[label] - work.left[label], logs, work)
+        if step < first or min(left, weight - left) <= max(walk.least - TIE, 0.0):
+            continue
+        judged += 1
+        # A split that only parts present values from missing ones has no direction.
+        if walk.sign and not (walk.missing and first == 0 and step == steps - 1):
+            rise = work.total[0] / weight - work.left[0] / left
+            if walk.sign * rise < -1e-12:
+                continue
+        terms_left, terms_right = 0.0, 0.0
+        for index in range(node.classes):
+            terms_left += work.terms[work.classes[U(index)], 0]
+            terms_right += work.terms[work.classes[U(index)], 1]
+        merit = _merit(terms_left, left, logs, work) + _merit(
+            terms_right, weight - left, logs, work
+        )
+        if merit - TIE * (merit if node.regression else weight) > best:
+            best, best_left, stop = merit, left, step
+    return best, best_left, stop, judged
+
+
+@helper
+def _order_by_class(work: Work, values: int, rank: int, by_majority: bool) -> None:
     """Sort values by the share of one class, which holds the best set for two classes and for
     regression; or by their own majority class, which finds even splits among many classes."""
     for value in range(values):
@@ -297,7 +359,7 @@ def _order_by_class(work: Any, values: int, rank: int, by_majority: bool) -> Non
 
 
 @helper
-def _ratios(scores: Any, entropies: Any, size: int) -> None:
+def _ratios(scores: Floats, entropies: Floats, size: int) -> None:
     """Turn gains into gain ratios. As in C4.5, a gain below the average ranks after all others."""
     total, count = 0.0, 0
     for index in range(size):
@@ -311,7 +373,7 @@ def _ratios(scores: Any, entropies: Any, size: int) -> None:
 
 
 @helper
-def _take_best(scores: Any, size: int, relative: bool) -> int:
+def _take_best(scores: Floats, size: int, relative: bool) -> int:
     """Strike out and return the first score that ties with the best, or -1 if none is left."""
     best = 0.0
     for index in range(size):

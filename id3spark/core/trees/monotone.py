@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from id3spark.core.arrays import Floats, Ints
-from id3spark.core.columns.column import Column
+from id3spark.core.columns.column import MISSING, Column
 from id3spark.core.trees.tree import Tree
 from id3spark.settings import Settings
 
@@ -26,6 +26,9 @@ def bounded(tree: Tree, values: Floats, signs: Ints) -> Floats:
     """
     # A split that parts missing values from present ones orders nothing.
     sign = np.r_[signs, 0][tree.feature] * ~np.isinf(tree.threshold)
+    listed = np.flatnonzero((sign != 0) & np.isnan(tree.threshold))
+    last_code = tree.codes.items[tree.codes.starts[tree.first_child[listed] + 2] - 1]
+    sign[listed[last_code == MISSING]] = 0
     result = values.copy()
     low, high = np.full(len(tree), -np.inf), np.full(len(tree), np.inf)
     for above, level in zip(tree.levels, tree.levels[1:], strict=False):

@@ -73,6 +73,10 @@ class Tallies:
             return self.amounts.sum(axis=1)
         return np.bincount(self.owners(), self.amounts, len(self))
 
+    def largest(self) -> Floats:
+        """The rows of each node's largest class."""
+        return np.concatenate([part.max(axis=1, initial=0) for part in self.parts()])
+
     def present(self) -> Ints:
         """How many classes each node has."""
         return (

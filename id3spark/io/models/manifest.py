@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from id3spark.core.columns.column import Column, Kind, Type
+from id3spark.core.columns.zones import UTC
 from id3spark.core.trees.model import Model
 from id3spark.core.trees.tree import Tree
 from id3spark.errors import UserError
@@ -62,7 +63,8 @@ def model_hash(model: Model) -> str:
 
     It does not depend on the engine, on the form that the model is saved in, or on its notes.
     """
-    columns = [_column_data(c) | {"storage": None} for c in (model.label, *model.features)]
+    zoneless = [dataclasses.replace(c, naive=False, zone=UTC) for c in model.features]
+    columns = [_column_data(c) | {"storage": None} for c in (model.label, *zoneless)]
     scoring: list[Any] = [model.settings.smoothing or 0, model.settings.null_values]
     if newer := version_of(model) > 1:
         scoring += [getattr(model.settings, name) for name in _SINCE_VERSION_2]
@@ -169,6 +171,8 @@ def _column_data(column: Column) -> dict[str, Any]:
         "edges": [INFINITIES.get(edge, edge + 0.0) for edge in column.edges.tolist()],
         "exact": bool(column.exact),
         "counts": column.counts.tolist(),
+        **({"naive": True} if column.naive else {}),
+        **({} if column.zone == UTC else {"zone": column.zone}),
     }
 
 
@@ -182,8 +186,10 @@ def _column(data: Mapping[str, Any]) -> Column:
         np.array(data["counts"], np.int64),
         bool(data["exact"]),
         data["storage"],
+        naive=bool(data.get("naive")),
+        zone=data.get("zone", UTC),
     )
-    texts, edges = (column.name, column.storage, *column.values), column.edges
+    texts, edges = (column.name, column.storage, column.zone, *column.values), column.edges
     require(
         column.kind in get_args(Kind)
         and column.type in get_args(Type)

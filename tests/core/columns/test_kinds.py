@@ -25,7 +25,8 @@ DAYS = [f"2024-01-{day:02}" for day in range(1, 32)]
 def column_of(values, spelling=CSV, **settings):
     table = pa.table({"x": values * 2, "y": ["a", "b"] * len(values)})
     with ExitStack() as stack:
-        return describe(LocalTable.of(table, spelling), Settings(**settings), stack)[0].features[0]
+        resolved = Settings(**settings).resolved()
+        return describe(LocalTable.of(table, spelling), resolved, stack)[0].features[0]
 
 
 def branches(column, values, spelling=None):
@@ -116,8 +117,8 @@ def test_text_that_looks_like_a_slip_is_named(caplog, texts, warning):
         (["TRUE", "FALSE"], [True], None, ["TRUE"]),
         (["1", "2", "3"], ["yes"], CSV, ["unseen"]),
         (["2024-01-31", "x"], [date(2024, 1, 31)], None, ["2024-01-31"]),
-        (["e\u0301 ", "x"], ["é", "X"], CSV, ["e\u0301 ", "unseen"]),
-        ([" ", "x"], [""], None, ["unseen"]),
+        (["e\u0301 ", "x"], ["é", "X"], CSV, ["e\u0301 ", "x"]),
+        ([" ", "x"], [""], None, [" "]),
     ],
 )
 def test_types_at_scoring(trained, scored, spelling, expected):

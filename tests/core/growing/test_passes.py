@@ -78,12 +78,25 @@ def test_bins_do_not_depend_on_partitions(monkeypatch):
 
 
 @pytest.mark.parametrize("settings", [s for s in SETTINGS if "weight" not in s])
-def test_a_weight_of_three_is_three_copies(settings):
-    table = mixed_table(400)
-    copies = np.random.default_rng(2).integers(4, size=400)
+def test_a_frequency_of_three_is_three_rows(settings):
+    table = mixed_table(150).drop(["size", "amount"])
+    table = table.append_column("amount", [np.arange(150) % 7 * 1.5]).append_column(
+        "n", table["age"]
+    )
+    copies = np.random.default_rng(2).poisson(2, size=150)
+    tallied = table.set_column(table.column_names.index("n"), "n", [copies])
+    repeated = table.drop(["n"]).take(np.repeat(np.arange(150), copies))
+    assert_same_trees(fit(tallied, frequency="n", **settings), fit(repeated, **settings))
+
+
+def test_a_weight_of_three_counts_as_three_rows_in_a_tree():
+    table, copies = (
+        mixed_table(400).drop(["amount"]),
+        np.random.default_rng(2).integers(4, size=400),
+    )
     weighted = table.set_column(table.column_names.index("weight"), "weight", [copies])
-    repeated = table.take(np.repeat(np.arange(400), copies))
-    assert_same_trees(fit(weighted, weight="weight", **settings), fit(repeated, **settings))
+    repeated = table.drop(["weight"]).take(np.repeat(np.arange(400), copies))
+    assert_same_trees(fit(weighted, weight="weight"), fit(repeated))
 
 
 def test_rows_that_change_between_passes_are_noticed(monkeypatch):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.reference import accuracy, data_sets
+from id3spark.core.fitting.forest import OUT_OF_BAG
 from id3spark.errors import UserError
 from tests.core.support import fit, mixed_table, predict
 
@@ -17,11 +18,9 @@ REPEATS = {
 
 def test_a_holdout_takes_its_share_of_repeated_rows():
     model = fit(REPEATS, holdout=0.25)
-    assert model.trees[0].counts[0].tolist() == [3750, 3750]
-    assert (model.training["validation"]["rows"], model.training["validation"]["accuracy"]) == (
-        2500,
-        0.8,
-    )
+    report = model.training["validation"]
+    assert model.trees[0].rows[0] + report["rows"] == 10_000
+    assert (report["rows"], report["accuracy"]) == pytest.approx((2500, 0.8), rel=0.05)
 
 
 def test_cross_validation_scores_each_row_once_and_leaks_nothing():
@@ -36,12 +35,13 @@ def test_too_few_rows_to_hold_out():
         fit({"a": ["x"], "label": ["y"]}, holdout=0.5)
 
 
-@pytest.mark.parametrize("copies", [1, 8, 4000])
-def test_a_bootstrap_draws_copies_as_poisson(copies):
+@pytest.mark.parametrize("copies", [1, 8, 60, 4000])
+def test_a_bag_draws_each_copy_on_its_own(copies):
     table = {"a": ["x"] * copies + ["y"] * 100, "label": [0] * copies + [1] * 100}
-    drawn = np.array([tree.counts[0, 0] for tree in fit(table, trees=600).trees])
-    assert drawn.mean() == pytest.approx(copies, abs=4 * np.sqrt(copies / 600))
-    assert drawn.var() == pytest.approx(copies, rel=0.25)
+    drawn = np.array([tree.counts[0, 0] for tree in fit(table, trees=600, shrinkage=0).trees])
+    mean, variance = copies * (1 - OUT_OF_BAG), copies * OUT_OF_BAG * (1 - OUT_OF_BAG)
+    assert drawn.mean() == pytest.approx(mean, abs=4 * np.sqrt(variance / 600))
+    assert drawn.var() == pytest.approx(variance, rel=0.25)
 
 
 def test_a_forest_beats_a_tree_and_knows_its_error():
@@ -90,4 +90,4 @@ def test_fractional_weights_leak_no_row_into_its_own_fold():
     for estimate in ("validation", "out_of_bag"):
         assert training[estimate]["accuracy"] == pytest.approx(0.5, abs=0.05)
     halves = fit({"w": [0.5] * 10_000} | REPEATS, weight="w", holdout=0.25)
-    assert halves.trees[0].counts[0].tolist() == [1875, 1875]
+    assert halves.trees[0].counts[0] == pytest.approx([1875, 1875], rel=0.03)
