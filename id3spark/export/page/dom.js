@@ -1,50 +1,79 @@
 // Small pieces of the page. Text only ever enters it as text nodes.
 
 const byId = (id) => document.getElementById(id);
-const amount = (n) => n.toLocaleString("en", { maximumFractionDigits: n < 1000 ? 3 : 0 });
-const counted = (n, word) => `${amount(n)} ${word}${n === 1 ? "" : "s"}`;
-const percent = (share) => `${(100 * share).toFixed(1)}%`;
-const figure = (number) => String(Number(number.toPrecision(4)));
+const counted = (n, one, many = `${one}s`) => `${amount(n)} ${n === 1 ? one : many}`;
+const amount = (n) => figure(n, 4);
 
-// `make("span.muted", "text")`
+// So many significant digits, but every digit before the point.
+function figure(number, digits = 4) {
+  const size = Math.abs(number);
+  if (size >= 1e15 || (size && size < 1e-6)) return String(Number(number.toPrecision(digits)));
+  if (size >= 10 ** digits) number = Math.round(number);
+  else number = Number(number.toPrecision(digits));
+  return String(number).replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
+}
+
+// One decimal, or two significant digits for a rare event.
+function percent(share) {
+  return `${share > 0 && share < 0.01 ? figure(100 * share, 2) : (100 * share).toFixed(1)}%`;
+}
+
+// `make("span.muted", "text")`, or `make("table#confusion", ...rows)`
 function make(kind, ...children) {
-  const [tag, ...classes] = kind.split(".");
+  const [name, ...classes] = kind.split(".");
+  const [tag, id] = name.split("#");
   const element = document.createElement(tag);
+  if (id) element.id = id;
   element.classList.add(...classes);
   element.append(...children);
   return element;
 }
 
-function coloured(element, colour) {
-  if (colour) element.style.setProperty("--colour", colour);
+// Sets the style sheet's variables: `styled(element, { colour: "red" })` sets --colour.
+function styled(element, variables) {
+  for (const [name, value] of Object.entries(variables)) element.style.setProperty(`--${name}`, value);
   return element;
 }
 
-function segment(share, colour) {
-  const element = coloured(make("i"), colour);
-  element.style.width = `${100 * share}%`;
-  return element;
+// A condition with a long set of values. The screen hides its middle, and paper shows all of it.
+function shortened(text) {
+  const [, start, middle, end] = /^(.{120}[^,]*,)(.{120,})(,[^,]*)$/su.exec(text) ?? [];
+  return middle ? make("span", start, make("span.middle", make("span", middle)), end) : text;
 }
 
-function pill(text, winner) {
-  return coloured(make("span.pill", text), DATA.colours[winner ?? 0]);
+function segment(share, colour = null) {
+  return styled(make("i"), { share, colour });
+}
+
+function pill(text, winner = 0) {
+  return styled(make("span.pill", text), { colour: DATA.colours[winner] });
 }
 
 // Each item is {name, share, text, colour}.
 function bars(items) {
   const cells = items.flatMap(({ name, share, text, colour }) => [
-    Object.assign(make("span", name), { title: name }),
+    make("span", name),
     make("div.track", segment(share, colour)),
     make("span.muted", text),
   ]);
   return make("div.bars", ...cells);
 }
 
-function table(headings, rows) {
-  const cell = (content) => (content instanceof Node ? content : make("td", content));
+// A cell is its content, or a whole `td` or `th`.
+function table(kind, headings, rows) {
+  const cell = (tag) => (it) => (it instanceof HTMLTableCellElement ? it : make(tag, it));
   return make(
-    "table",
-    make("tr", ...headings.map((heading) => make("th", heading))),
-    ...rows.map((row) => make("tr", ...row.map(cell))),
+    kind,
+    make("thead", make("tr", ...headings.map(cell("th")))),
+    make("tbody", ...rows.map((row) => make("tr", ...row.map(cell("td"))))),
   );
+}
+
+// `items` are [name, value].
+function tiles(items) {
+  return items.map(([name, value]) => make("div", make("dt", name), make("dd", value)));
+}
+
+function card(kind, title, ...content) {
+  return make(`${kind}.card`, make("h2", title), ...content);
 }

@@ -1,29 +1,44 @@
 // Puts the page together.
 
-const trees = DATA.trees.map((data) => new Tree(data));
-const outline = new Outline(showNode);
+const PAPER = { width: 660, height: 680 }; // pixels for the drawing on the first page, A4 or Letter
 
-function showTree(tree) {
+const trees = DATA.trees.map((data) => new Tree(data));
+const outline = new Outline((tree, node) => {
+  showNode(tree, node);
+  drawing.select(tree, node);
+});
+const drawing = new Drawing((node) => outline.select(node));
+const leaves = new Leaves((node) => {
+  outline.select(node);
+  outline.box.focus();
+});
+const search = new Search(outline);
+const trace = new Trace(trees, outline);
+
+function showTree() {
+  const tree = trees[byId("trees").selectedIndex];
   showLegend(tree);
-  outline.show(tree);
-  if (byId("search").value) outline.search(byId("search").value);
+  for (const part of [drawing, leaves, outline]) part.show(tree);
+  if (search.box.value) search.run();
+  if (trace.filled) trace.run();
 }
 
 showHeader(trees);
-showCards();
-setUpTrace(trees, outline);
+byId("cards").append(...plotCards(trees), ...evaluationCards(), ...modelCards());
 byId("trees").hidden = trees.length === 1;
 byId("trees").append(...trees.map((tree) => new Option(`Tree ${tree.number}`)));
-byId("trees").addEventListener("change", ({ target }) => {
-  showTree(trees[target.selectedIndex]);
-  if (byId("answer").querySelector(".pill")) byId("row").dispatchEvent(new Event("input"));
-});
-byId("search").addEventListener("input", ({ target }) => outline.search(target.value));
-byId("search").addEventListener("keydown", ({ key, shiftKey }) => {
-  if (key === "Enter") outline.step(shiftKey ? -1 : 1);
-});
-byId("previous").addEventListener("click", () => outline.step(-1));
-byId("next").addEventListener("click", () => outline.step(1));
+byId("trees").addEventListener("change", showTree);
 byId("unfold").addEventListener("click", () => outline.foldAll(false));
 byId("fold").addEventListener("click", () => outline.foldAll(true));
-showTree(trees[0]);
+window.addEventListener("resize", placePanel);
+window.addEventListener("beforeprint", () => {
+  printTree(outline.tree);
+  leaves.draw(MOST_PRINTED_LEAVES);
+  drawing.fit(PAPER);
+});
+window.addEventListener("afterprint", () => {
+  byId("printed").replaceChildren();
+  leaves.draw();
+  drawing.fit();
+});
+showTree();

@@ -3,9 +3,9 @@
 
 const DATA = JSON.parse(document.getElementById("data").textContent);
 const CLASSES = DATA.regression ? 1 : DATA.classes.length;
+// A row holds a number or a category's code for each feature, or one of these.
 const MISSING = null;
-const UNKNOWN = NaN; // equals no code and passes no threshold
-const TIE = 1e-9;
+const UNSEEN = -1;
 
 // Nodes are in level order, with siblings side by side.
 class Tree {
@@ -28,8 +28,21 @@ class Tree {
     return this.first[node + 1] > this.first[node];
   }
 
+  // The nodes in reading order, without those below a node that is not open.
+  walk(isOpen = () => true) {
+    const { first } = this;
+    const nodes = [];
+    for (const stack = [0]; stack.length; ) {
+      const node = stack.pop();
+      nodes.push(node);
+      if (!isOpen(node)) continue;
+      for (let child = first[node + 1] - 1; child >= first[node]; child--) stack.push(child);
+    }
+    return nodes;
+  }
+
   condition(node) {
-    return node ? this.conditions[this.branch[node]][0] : "All rows";
+    return node ? this.conditions[this.branch[node]].text : "All rows";
   }
 
   path(node) {
@@ -38,27 +51,38 @@ class Tree {
     return nodes.reverse();
   }
 
+  // The conditions that lead to a node, without those that later ones imply.
+  rule(node) {
+    if (!node) return ["All rows"];
+    const path = this.path(node);
+    const implied = new Set(path.map((step) => this.replaces[step]));
+    return path.filter((step) => !implied.has(step)).map((step) => this.terms[this.term[step]]);
+  }
+
   countsOf(node) {
     return this.counts.slice(node * CLASSES, (node + 1) * CLASSES);
   }
 
   rows(node) {
-    return this.countsOf(node).reduce((sum, count) => sum + count);
+    return sum(this.countsOf(node));
   }
 
-  outputs(node) {
-    if (DATA.regression) return [this.means[node]];
-    if (this.shares) return this.shares.slice(node * CLASSES, (node + 1) * CLASSES);
+  shares(node) {
     const rows = this.rows(node);
     return this.countsOf(node).map((count) => count / rows);
   }
 
+  // The probabilities, or the one number, for a row that ends at a node.
+  outputsOf(node) {
+    return this.outputs?.slice(node * CLASSES, (node + 1) * CLASSES) ?? this.shares(node);
+  }
+
   prediction(node) {
-    return DATA.regression ? this.rounded(this.means[node]) : DATA.classes[this.winners[node]];
+    return DATA.regression ? this.rounded(this.outputs[node]) : DATA.classes[this.winners[node]];
   }
 
   rounded(number) {
-    return String(Number(number.toPrecision(this.digits)));
+    return figure(number, this.digits);
   }
 
   // [feature, gain] of the node's own split, then of the next best.
@@ -71,7 +95,7 @@ class Tree {
     return result;
   }
 
-  // The node where a row ends. `row` has a value of `readValue` for each feature.
+  // The node where a row ends.
   route(row) {
     let node = 0;
     for (let child = this.first[0]; child < this.first[node + 1]; ) {
@@ -84,62 +108,38 @@ class Tree {
   }
 }
 
-function takes([, test, codes, threshold, missing], value) {
+function sum(numbers) {
+  return numbers.reduce((total, number) => total + number, 0);
+}
+
+function takes({ test, codes, threshold, missing }, value) {
   if (value === MISSING) return missing;
   if (test === "in") return codes.includes(value);
-  if (test === "present") return !Number.isNaN(value);
+  if (test === "not in") return !codes.includes(value);
+  if (test === "present") return true;
   return test === "<=" ? value <= Number(threshold) : value > Number(threshold);
 }
 
-// A category's code, a number, MISSING or UNKNOWN.
-function readValue(feature, typed) {
-  const text = typed.trim();
-  for (const known of [feature.words, feature.values]) {
-    if (text && known.includes(text)) return known.indexOf(text) + 1;
-  }
-  if (!text || text === "<missing>" || DATA.settings.null_values?.includes(text)) return MISSING;
-  if (feature.type !== "text") {
-    const isNull = DATA.settings.null_values?.some((mark) => meaning(mark) === meaning(text));
-    if (isNull || DATA.markers.includes(text.toLowerCase())) return MISSING;
-  }
-  if (feature.kind === "numeric") {
-    if (feature.type === "date") return Math.floor(readTime(text) / 86400e6);
-    return feature.type === "timestamp" ? readTime(text) : readNumber(text);
-  }
-  const wanted = meaning(text);
-  const same = feature.values.filter((value) => meaning(value) === wanted);
-  return same.length === 1 ? feature.values.indexOf(same[0]) + 1 : UNKNOWN;
-}
-
-// One value for all spellings of a number, a time or a truth value; NaN for other text.
-function meaning(text) {
-  if (/^(true|false)$/i.test(text)) return text.toLowerCase();
-  if (/^[+-]?0\d/.test(text)) return NaN; // 007 is text
-  if (Math.abs(readNumber(text)) < 2 ** 53) return readNumber(text);
-  return Number.isNaN(readTime(text)) ? NaN : `@${readTime(text)}`;
-}
-
-function readNumber(text) {
-  if (/^[+-]?inf(inity)?$/i.test(text)) return text[0] === "-" ? -Infinity : Infinity;
-  return /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text) ? Number(text) : NaN;
-}
-
-// Microseconds since 1970 in UTC.
-function readTime(text) {
-  const parts = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d(?::\d\d)?)(\.\d{1,6})?(Z|[+-]\d\d:\d\d)?)?$/;
-  const [, day, clock = "00:00", fraction = 0, zone = "Z"] = parts.exec(text) ?? [];
-  return Date.parse(`${day}T${clock}${zone}`) * 1000 + Math.round(fraction * 1e6);
-}
-
-// What the trees say together: their mean outputs, and the first of the largest classes.
+// What the trees say together: their mean outputs, and the class that follows from them.
 function predict(trees, row) {
   const nodes = trees.map((tree) => tree.route(row));
   const sums = new Array(CLASSES).fill(0);
-  trees.forEach((tree, i) => tree.outputs(nodes[i]).forEach((output, c) => (sums[c] += output)));
-  const outputs = sums.map((sum) => sum / trees.length);
+  trees.forEach((tree, i) => tree.outputsOf(nodes[i]).forEach((output, c) => (sums[c] += output)));
+  const outputs = sums.map((total) => total / trees.length);
   if (DATA.regression) return { outputs, winner: 0, text: trees[0].rounded(outputs[0]) };
-  const least = Math.max(...outputs) * (1 - TIE);
-  const winner =
-    trees.length > 1 ? outputs.findIndex((share) => share >= least) : trees[0].winners[nodes[0]];
+  const winner = trees.length > 1 ? decide(outputs) : trees[0].winners[nodes[0]];
   return { outputs, winner, text: DATA.classes[winner] };
+}
+
+// A forest's class for its mean probabilities, as `Decision.classes` chooses it.
+function decide(probabilities) {
+  const { positive, threshold, costs, tie } = DATA.decision;
+  let merits = probabilities;
+  if (threshold !== null) {
+    merits = merits.with(positive, probabilities[positive] >= threshold * (1 - tie) ? 2 : -1);
+  } else if (costs) {
+    merits = costs.map((_, c) => -sum(probabilities.map((p, actual) => p * costs[actual][c])));
+  }
+  const best = Math.max(...merits);
+  return merits.findIndex((merit) => merit >= best - Math.abs(best) * tie);
 }
