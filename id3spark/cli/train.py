@@ -9,6 +9,7 @@ from id3spark.errors import UserError
 from id3spark.io.source import Source
 from id3spark.options import Options, option
 from id3spark.settings import Execution, Settings
+from id3spark.spark.session.compiling import compile_ahead
 lazy from id3spark.cli.summaries import training_data, training_text
 lazy from id3spark.core.fitting.training import train
 lazy from id3spark.core.scoring.metrics import LOWER_IS_BETTER
@@ -40,6 +41,8 @@ class Saving(Options):
 
 def _run(given: Given) -> None:
     saving, execution = given[Saving], given[Execution]
+    if given[Engine].engine == "spark":
+        compile_ahead()
     with Runtime(given[Engine]) as runtime:
         destination = ModelDestination(saving.model, saving.overwrite, runtime.spark)
         checkpoint = execution.checkpoint
