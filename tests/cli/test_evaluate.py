@@ -1,6 +1,5 @@
 import json
 import re
-from copy import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
-from id3spark.io.models import load_model, model_hash, save_model
+from id3spark.io.models import load_model, model_hash
 from tests.core.support import predict
 
 TRAIN = "train --engine local --input rows.csv --model m"
@@ -55,7 +54,7 @@ def test_odd_rows_are_counted(cli):
     found = json.loads(cli(f"{EVALUATE} --null-values ? --json").out)
     counts = ("rows", "accuracy", "rows_skipped", "unknown_labels", "rows_unseen", "rows_stopped")
     assert [found[key] for key in counts] == [4, 0.5, 2, 1, 1, 1]
-    text = re.sub(" +", " ", cli(f"{EVALUATE} --null-values ?").out)
+    text = re.sub(" +", " ", cli(EVALUATE).out)  # as in training, `?` is no label
     assert "Actual \\ predicted no yes\nno 0 0\nyes 1 2\n" in text
     assert "With a value that training never saw: 1 row (sky 1)" in text
 
@@ -98,14 +97,12 @@ def test_a_threshold_changes_the_predictions_and_costs_price_them(cli):
 
 
 def test_a_table_of_tallies_scores_as_its_rows_do(cli):
-    cli(f"{TRAIN} --max-depth 3")
+    pd.read_csv("rows.csv").assign(n=2).to_csv("rows.csv", index=False)
+    cli(f"{TRAIN} --max-depth 3 --label buy --frequency n")
     run = f"{EVALUATE} --json --permutation-importance"
     expected = json.loads(cli(run).out)
     pd.read_csv("new.csv").value_counts().reset_index(name="n").to_csv("new.csv", index=False)
-    assert json.loads(cli(f"{run} --frequency n").out) | {"columns": 0} == expected | {"columns": 0}
-    model = load_model("m")
-    save_model(replace(model, settings=replace(model.settings, frequency="n")), "m", overwrite=True)
-    assert json.loads(cli(run).out)["confusion"] == expected["confusion"]
+    assert json.loads(cli(run).out) | {"columns": 0} == expected | {"columns": 0}
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,8 @@ import pyarrow as pa
 from id3spark.core.arrays import Floats
 from id3spark.core.batches import in_tables
 from id3spark.core.columns.describing import read_weights
-from id3spark.core.columns.values import Categories, ColumnValues, as_numbers
+from id3spark.core.columns.labels import label_codes
+from id3spark.core.columns.values import ColumnValues, as_numbers
 from id3spark.core.dataset import Item
 from id3spark.core.inspection.nodes import NodeSums
 from id3spark.core.scoring import Scored, Scorer
@@ -164,7 +165,7 @@ class Evaluator:
         """Numbers, or indexes as `ClassScores.of` takes them; NaN where there is none."""
         model, spelling = self.scorer.model, self.scorer.spelling
         if not model.regression:
-            codes = Categories(model.label).codes(raw.values, spelling)
+            codes = label_codes(model.label, raw.values, spelling)
             return raw.spread(np.where(codes > 0, codes - 1, np.nan))
         numbers, unread = as_numbers(raw.values, self.label, "float", spelling)
         if (bad := raw.spread(np.isinf(numbers) | (unread is not None and unread))).any():
