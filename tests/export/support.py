@@ -2,12 +2,15 @@
 
 import datetime as dt
 import json
+from copy import replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
+from hypothesis import strategies as st
 
 from id3spark.core.arrays import Ragged
 from id3spark.core.columns.column import Column
@@ -19,6 +22,7 @@ from id3spark.core.trees.tree import Tree
 from id3spark.io.source import Source
 from id3spark.io.tables.opening import open_table
 from id3spark.settings import Settings
+from tests.core.support import with_rest
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
@@ -108,20 +112,130 @@ AWKWARD = {
 
 @cache
 def awkward_case(name):
-    """A model grown on noise, so that it asks about everything, and rows to try it on."""
+    """A model grown on noisy labels, so that it asks about everything, and rows to try it on."""
     rng, settings = np.random.default_rng(1), AWKWARD[name]
     labels = _draw(rng, ["it's", 'a "b" <c>', "back\\slash", "是"], 120)
     if "regression" in name:
         labels = pa.array(rng.normal(size=120))
     elif name == "two-class forest":
         labels = _draw(rng, [True, False], 120)
-    table = awkward(120, 2, missing=name != "complete").append_column("label", labels)
+    table = awkward(120, 2, missing=name != "complete")
+    # Most rows take a label that goes with their text, or no learner would ask about that.
+    by_text = table[ODD_NAME].combine_chunks().dictionary_encode().indices.fill_null(0)
+    labels = pc.if_else(rng.random(120) < 0.7, labels.take(by_text), labels)
+    table = table.append_column("label", labels)
     model = fit(table, null_values=("?", "-999"), **settings)
+    assert ODD_NAME in model.importance
     rows = awkward(300, 3, missing=True, unseen=True)
     asked = np.concatenate([tree.threshold[tree.feature == 1] for tree in model.trees])
     near = np.r_[asked, np.nextafter(asked, np.inf), np.nextafter(asked, -np.inf)].tolist()
     on_thresholds = rows.set_column(1, "number", _draw(rng, near or [0.0], 300))
     return model, pa.concat_tables([table.drop_columns("label"), rows, on_thresholds])
+
+
+_COSTS = {"it's": 4.0, "是": {"it's": 0.5, "back\\slash": 3.0}}
+DECIDING = {
+    "rest": ("id3", {}),
+    "rest, binary": ("cart", {"threshold": 0.3, "positive": "是", "smoothing": 2.0}),
+    "costs": ("id3", {"costs": _COSTS, "shrinkage": 3.0}),
+    "regression": ("regression", {"shrinkage": 2.0, "monotone": {"number": "up"}}),
+    "forest, costs": ("forest", {"costs": _COSTS}),
+    "forest, threshold": ("forest", {"threshold": 0.2, "positive": "back\\slash"}),
+    "two classes, costs": ("two-class forest", {"costs": {"true": 1.5}}),
+    "two classes, threshold": (
+        "two-class forest",
+        {"threshold": 0.6, "positive": "false", "monotone": {"whole": "down"}},
+    ),
+    "regression forest": ("regression forest", {"shrinkage": 5.0, "monotone": {"day": "up"}}),
+}
+
+
+def adjusted(model, **settings):
+    """The same trees under other settings for scoring."""
+    return replace(model, settings=replace(model.settings, **settings))
+
+
+def deciding_case(name):
+    """An awkward case with rest branches, and with settings that change what nodes predict."""
+    base, settings = DECIDING[name]
+    model, rows = awkward_case(base)
+    return adjusted(with_rest(model), **settings), rows
+
+
+@st.composite
+def random_cases(draw):
+    """A tree or forest on so few rows that votes tie, with any settings for scoring, and rows."""
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    classes, rows = "abcd"[: draw(st.sampled_from([0, 2, 2, 3, 4]))], draw(st.integers(8, 60))
+
+    def features(size, cities):
+        return {
+            "city": _draw(rng, cities, size, pa.string()),
+            "rooms": _draw(rng, [1, 2, 3, None], size, pa.int64()),
+            "debt": _draw(rng, [*np.arange(-2, 2, 0.25).tolist(), None], size, pa.float64()),
+        }
+
+    cities = ["Paris", "Rome", "ROME", "Köln", "Oslo", None]
+    labels = np.resize(list(classes), rows) if classes else rng.normal(size=rows)
+    model = fit(
+        features(rows, cities) | {"y": labels},
+        task="classification" if classes else "regression",
+        trees=draw(st.sampled_from([1, 2, 5])),
+        split=draw(st.sampled_from(["multiway", "binary"])),
+        **({"class_weights": {"a": draw(st.sampled_from([1.0, 3.0]))}} if classes else {}),
+    )
+    scoring = {"shrinkage": draw(st.sampled_from([0.0, 0.0, 4.0]))}
+    if len(classes) <= 2 and draw(st.booleans()):
+        scoring["monotone"] = {"debt": draw(st.sampled_from(["up", "down"]))}
+    if classes and draw(st.booleans()):
+        costs = st.sampled_from([1.0, 2.0, 3.0, 1e6])
+        scoring["costs"] = {"a": draw(costs), "b": {"a": draw(costs)}}
+    if classes and draw(st.booleans()):
+        scoring["positive"] = draw(st.sampled_from(classes))
+        scoring["threshold"] = draw(st.sampled_from([0.1, 0.2, 1 / 3, 0.5, 0.9]))
+    model = adjusted(with_rest(model) if draw(st.booleans()) else model, **scoring)
+    return model, pa.table(features(150, [*cities, "PARIS ", "rome", "ＫÖＬＮ", "Bern"]))
+
+
+@cache
+def spelling_cases():
+    """Models with a class for each value, and cells that spell those values in other ways."""
+    trained = [
+        "Paris",
+        "New York",
+        "München",
+        "Straße",
+        "ΟΔΟΣ",
+        "Diyarbakır",
+        "ガス",
+        "ＮＨＫ",
+        "$5\\",
+    ]
+    trained += [" padded\t", "", "twin", "Twin", " lone", "LONE", "na"]
+    cells = ["PARIS", " paris\r\n", "Ｐａｒｉｓ", "\u3000Paris\u00a0", "Pari s", "Pàris", "Parisx"]
+    cells += ["new\u3000york", "NEW  YORK", "MÜNCHEN", "MUNCHEN", "STRASSE", "οδος", "DİYARBAKIR"]
+    cells += [
+        "ｶﾞｽ",
+        "ｶｽ",
+        "nhk",
+        "＄５＼",
+        "Padded",
+        "  ",
+        "TWIN",
+        "twin ",
+        "lone",
+        "Lone",
+        "NA",
+        "Na",
+    ]
+    truths = ["YES", " no", "True", "０", "1", "maybe"]
+    cases = []
+    for values, others in ((trained, cells), (["Yes", "No"], truths)):
+        # Each class has one row, so the root predicts the first: that of the missing value.
+        classes = [f"class {place:02}" for place in range(len(values) + 1)]
+        model = fit({"x": [None, *values], "y": classes}, null_values=("NA",))
+        cases.append((model, pa.table({"x": [*values, *others, None]})))
+    return cases
 
 
 def reference_cases(folder):

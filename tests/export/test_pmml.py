@@ -9,20 +9,25 @@ from xml.etree import ElementTree
 import numpy as np
 import pyarrow as pa
 import pytest
+from hypothesis import given
 
 from id3spark.errors import UserError
 from id3spark.export.pmml import MAX_DEPTH
 from id3spark.export.render import render
 from tests.export.support import (
     AWKWARD,
+    DECIDING,
     ODD_NAME,
     TEXTS,
     assert_agrees,
     awkward_case,
     chain,
+    deciding_case,
     fit,
+    random_cases,
     reference_cases,
     scored,
+    spelling_cases,
 )
 
 
@@ -58,9 +63,10 @@ def test_a_tree_keeps_its_nodes_and_texts():
     root = ElementTree.fromstring(render(model, "pmml"))
     assert root.tag == "{http://www.dmg.org/PMML-4_4}PMML"
     leaves = root.findall("{*}TreeModel/{*}Node/{*}Node")
-    assert {leaf[0].get("field") for leaf in leaves} == {ODD_NAME}
+    assert {leaf[0].get("field") for leaf in leaves} == {f"key({ODD_NAME})"}
     found = {leaf[0].get("value"): leaf.get("score") for leaf in leaves}
-    assert found == dict(zip(TEXTS, TEXTS[::-1], strict=True))
+    keys = [text if text == "Plain" else text.strip().lower() for text in TEXTS]
+    assert found == dict(zip(keys, TEXTS[::-1], strict=True))
 
 
 def test_a_forest_is_a_mining_model_and_one_of_its_trees_is_not():
@@ -79,10 +85,37 @@ def test_refusals():
         render(fit({"x": ["\x07", "b"], "y": ["a", "b"]}), "pmml")
 
 
+def large_integer_cases():
+    """Beyond 32 bits and beyond a double, as a category and as a class."""
+    for large in (3_000_000_000, 2**53 + 1):
+        table = pa.table({"x": [1, 2, large, large], "y": ["a", "b", "c", "c"]})
+        yield fit(table), pa.table({"x": [1, 2, large, large - 1, -large, None]})
+    yield fit({"x": [1, 2], "y": ["a", "b"]}), pa.table({"x": [2, 3_000_000_000]})
+    yield fit({"x": ["a", "b"], "y": [1, 3_000_000_000]}), pa.table({"x": ["a", "b"]})
+
+
+def test_whole_numbers_are_not_left_to_32_bits():
+    for model, _ in large_integer_cases():
+        assert 'dataType="integer"' not in render(model, "pmml")
+
+
 @pytest.mark.slow
 def test_awkward_rows(tmp_path):
     deepest = chain(MAX_DEPTH), pa.table({"x": np.arange(-1, MAX_DEPTH + 2, 0.5)})
-    assert_evaluator_agrees([*map(awkward_case, AWKWARD), deepest], tmp_path)
+    cases = [*map(awkward_case, AWKWARD), deepest, *spelling_cases(), *large_integer_cases()]
+    assert_evaluator_agrees(cases, tmp_path)
+
+
+@pytest.mark.slow
+def test_rest_branches_and_decisions(tmp_path):
+    cases = list(map(deciding_case, DECIDING))
+
+    @given(random_cases())
+    def collect(case):  # for one run of the evaluator, which starts a JVM
+        cases.append(case)
+
+    collect()
+    assert_evaluator_agrees(cases, tmp_path)
 
 
 @pytest.mark.slow
