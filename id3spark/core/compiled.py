@@ -31,14 +31,20 @@ def version() -> str:
     return digest.hexdigest()[:16]
 
 
+def _folders() -> list[Path]:
+    """numba's chosen one; or else the package's own, which an image may bring, and the user's."""
+    users = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    bases = [chosen] if chosen else [Path(__file__).with_name("__pycache__"), users]
+    return [Path(base, f"id3spark-{version()}") for base in bases]
+
+
 @cache
 def folder() -> Path | None:
-    """The first that can be written: numba's chosen one, the package's own, or the user's."""
-    users = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    own = Path(__file__).with_name("__pycache__")
-    for base in filter(None, (os.environ.get("NUMBA_CACHE_DIR"), own, users)):
+    """Where new entries go, if anywhere can be written."""
+    for path in _folders():
         with suppress(OSError):
-            (path := Path(base, f"id3spark-{version()}")).mkdir(parents=True, exist_ok=True)
+            path.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryFile(dir=path):
                 return path
     return None
@@ -46,10 +52,11 @@ def folder() -> Path | None:
 
 def candidates(name: str) -> list[bytes]:
     """The entries of this name, this machine's own first."""
-    found = [received[name]] if name in received else []
-    with suppress(OSError):
-        found[:0] = [(place / name).read_bytes()] if (place := folder()) else []
-    return found
+    found = []
+    for path in _folders():
+        with suppress(OSError):
+            found.append((path / name).read_bytes())
+    return found + ([received[name]] if name in received else [])
 
 
 def keep(name: str, entry: bytes) -> None:
@@ -61,5 +68,4 @@ def keep(name: str, entry: bytes) -> None:
 
 
 def kept() -> list[Path]:
-    place = folder()
-    return sorted(place.glob("[!.]*")) if place else []
+    return [file for path in _folders() for file in sorted(path.glob("[!.]*"))]

@@ -35,7 +35,7 @@ _lock = threading.Lock()
 @cache
 def compile_ahead() -> None:
     """Start compiling what training needs, in a process of its own, unless that has been done."""
-    if (folder := compiled.folder()) is None or (folder / compiled.REHEARSED).exists():
+    if compiled.candidates(compiled.REHEARSED) or compiled.folder() is None:
         return
     with suppress(OSError):
         rehearsal = subprocess.Popen(
