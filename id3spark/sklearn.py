@@ -1,35 +1,41 @@
 """scikit-learn estimators on the local engine. Nothing here imports pyspark."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from copy import replace
 from dataclasses import make_dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
+import sklearn
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import check_array, check_consistent_length, column_or_1d
+from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from id3spark.core.arrays import Floats
+from id3spark.core.arrays import Floats, Ints
 from id3spark.core.fitting.training import train
 from id3spark.core.scoring.matching import match_columns
-from id3spark.core.scoring.predicting import Prediction, Predictor
+from id3spark.core.scoring.predicting import Prediction
+from id3spark.core.scoring.single import HeldModel, RowScorer
 from id3spark.core.table import LocalTable
 from id3spark.core.trees.model import Model
 from id3spark.errors import UserError
 from id3spark.exporting import export
+from id3spark.io.in_memory import InMemory, arrow_column, is_table, orders_of
 from id3spark.io.models import load_model, save_model
+from id3spark.notes import warn_of_training
 from id3spark.settings import Settings
 from id3spark.wording import ESTIMATOR_CLASSES, Interface, using
+lazy from id3spark.core.scoring.shapley import Shapley
 
 __all__ = ["ID3Classifier", "ID3Regressor"]
 
 
 _KEYWORDS = Interface(names={"label": "y", "weight": "sample_weight"}, phrases=ESTIMATOR_CLASSES)
 _GIVEN_OTHERWISE = ("label", "weight", "task")  # by the arguments of `fit`, and by the class
+_DECIDING = ("positive", "threshold")  # these take effect on a fitted classifier too
 
 
 def _parameters(classes: bool) -> Any:
@@ -46,10 +52,12 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
     _task: ClassVar[str]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from a pandas, Polars or Arrow table, or an array, whose columns are x0, x1, ..."""
+        """Learn from a pandas, Polars or Arrow table, a dict of columns or a list of dicts; or
+        from an array or a sparse matrix, whose columns are x0, x1, ..."""
         if y is None:
             raise UserError("The estimator requires y to be passed, but the target y is None.")
-        table, named = _table(X, self)
+        given = InMemory.of(X, self)
+        table = given.table()
         names = table.column_names
         own = getattr(y, "name", None)
         label, weight = _unused(own if isinstance(own, str) and own else "label", names), None
@@ -61,7 +69,15 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
             table = table.append_column(weight, _weights(sample_weight, len(table)))
         with using(_KEYWORDS):
             settings = Settings(label=label, weight=weight, task=self._task, **self.get_params())
-            return self._hold(train(LocalTable.of(table), settings), names, named)
+            orders = orders_of(table.select(names), but=settings.numeric) | (settings.ordered or {})
+            model = train(LocalTable.of(table), replace(settings, ordered=orders or None))
+        warn_of_training(model, sklearn.__path__[0])
+        return self._hold(model, names, given.named)
+
+    @property
+    def model_(self) -> Model:
+        """The model as flat arrays."""
+        return self._scorer().model
 
     def export(
         self,
@@ -70,15 +86,14 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         tree: int | None = None,
         max_depth: int | None = None,
         dialect: str = "spark",
+        probability: Any = None,
     ) -> Any:
         """The model in a format of `id3spark show`. `tree` picks one of a forest, from 0."""
-        check_is_fitted(self)
         with using(_KEYWORDS):
-            return export(self.model_, format, tree, max_depth, dialect)
+            return export(self.model_, format, tree, max_depth, dialect, probability=probability)
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the model in the format that Spark's estimators and the commands read."""
-        check_is_fitted(self)
         with using(_KEYWORDS):
             save_model(self.model_, os.fspath(path), overwrite=overwrite)
 
@@ -100,34 +115,72 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
     @property
     def feature_importances_(self) -> Floats:
         """Each input column's share of the whole fall in impurity."""
-        check_is_fitted(self)
-        return np.array([self.model_.importance.get(name, 0.0) for name in self._names])
+        importance = self.model_.importance
+        return np.array([importance.get(name, 0.0) for name in self._names])
+
+    def shap_values(self, X: Any) -> Floats:
+        """Shapley values, as the shap library lays them out: [row, column] in regression, and
+        [row, column, class] of the probabilities. With `expected_value_` they sum to the output."""
+        scorer = self._scorer()
+        shapley, used = Shapley(scorer.predictor), scorer.predictor.columns
+        own = np.concatenate([shapley.of_all(codes) for codes, _ in self._runs(X)], axis=2)
+        values = np.zeros((own.shape[2], self.n_features_in_, own.shape[1]))
+        values[:, [self._names.index(column.name) for column in used]] = own.transpose(2, 0, 1)
+        return values[:, :, 0] if scorer.model.regression else values
+
+    @property
+    def expected_value_(self) -> Floats | float:
+        """The base of `shap_values`: the mean output on the training rows."""
+        base = Shapley(self._scorer().predictor).base
+        return base.item() if self.model_.regression else base
 
     def _hold(self, model: Model, names: list[str], named: bool) -> Self:
-        self.model_, self._predictor, self._names = model, Predictor(model), names
+        self._held, self._names = HeldModel(model, self._decision()), names
         self.n_features_in_ = len(names)
         self.__dict__.pop("feature_names_in_", None)
         if named:
             self.feature_names_in_ = np.array(names, dtype=object)
         return self
 
-    def _prediction(self, X: Any) -> Prediction:
-        """Columns are matched by name where both sides have names, else by position."""
-        check_is_fitted(self)
-        table, named = _table(X, self)
-        if not (named and hasattr(self, "feature_names_in_")):
-            if table.num_columns != self.n_features_in_:
-                raise UserError(
-                    f"X has {table.num_columns} features, but {type(self).__name__} "
-                    f"is expecting {self.n_features_in_} features as input."
-                )
-            table = table.rename_columns(self._names)
-        arrays = [table[name] for name in match_columns(self.model_, table.schema)]
-        return self._predictor.predict(self._predictor.encode(arrays, len(table)))
+    def _decision(self) -> dict[str, Any]:
+        return {name: getattr(self, name, None) for name in _DECIDING}
+
+    def _scorer(self) -> RowScorer:
+        if not hasattr(self, "_held"):
+            check_is_fitted(self)
+        return self._held.scorer(self._decision())
+
+    def _runs(self, X: Any) -> Iterator[tuple[Ints, Prediction]]:
+        """The codes and the prediction of some rows at a time, and at least of one such run.
+
+        Columns are matched by name where both sides have names, else by position.
+        """
+        scorer, given = self._scorer(), InMemory.of(X, self)
+        by_name = given.named and hasattr(self, "feature_names_in_")
+        if not by_name and len(given.names) != self.n_features_in_:
+            raise UserError(
+                f"X has {len(given.names)} features, but {type(self).__name__} "
+                f"is expecting {self.n_features_in_} features as input."
+            )
+        places = scorer.places(given.names, by_name)
+        if (row := given.single_row(places)) is not None:
+            codes = scorer.encode_row(row)
+            yield codes, scorer.predictor.predict(codes)
+            return
+        names = [column.name for column in scorer.predictor.columns]
+        table = pa.table(list(map(given.column, places)), names)
+        arrays = [table[name] for name in match_columns(scorer.model, table.schema)]
+        if not given.rows:
+            codes = scorer.predictor.encode(arrays, 0)
+            yield codes, scorer.predictor.predict(codes)
+        yield from ((run.codes, run.prediction) for run in scorer.score(arrays, given.rows))
+
+    def _outputs(self, X: Any) -> Floats:
+        return np.concatenate([prediction.outputs for _, prediction in self._runs(X)])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
 
@@ -138,16 +191,15 @@ class ID3Classifier(ClassifierMixin, _parameters(classes=True), _Tree):  # type:
 
     @property
     def classes_(self) -> np.ndarray:
-        check_is_fitted(self)
         return self.model_.classes.to_numpy(zero_copy_only=False)
 
     def predict(self, X: Any) -> np.ndarray:
-        winners = self._prediction(X).winners
+        winners = np.concatenate([prediction.winners for _, prediction in self._runs(X)])
         return self.classes_[winners]
 
     def predict_proba(self, X: Any) -> Floats:
         """[row, class] probabilities, in the order of `classes_`."""
-        return self._prediction(X).outputs
+        return self._outputs(X)
 
 
 class ID3Regressor(RegressorMixin, _parameters(classes=False), _Tree):  # type: ignore[misc]
@@ -156,36 +208,12 @@ class ID3Regressor(RegressorMixin, _parameters(classes=False), _Tree):  # type: 
     _task = "regression"
 
     def predict(self, X: Any) -> Floats:
-        return self._prediction(X).outputs[:, 0]
-
-
-def _table(X: Any, estimator: _Tree) -> tuple[pa.Table, bool]:
-    """The rows as Arrow, and whether the columns' names are the caller's."""
-    if isinstance(X, pd.DataFrame):
-        columns = [values for _, values in X.items()]
-        if all(isinstance(name, str) for name in X.columns):
-            return pa.table([_column(values) for values in columns], list(X.columns)), True
-    elif hasattr(X, "__arrow_c_stream__") and hasattr(X, "schema"):
-        return pa.table(X), True
-    else:
-        # NumPy would turn the numbers of a list that also holds text into text.
-        rows = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
-        columns = check_array(rows, dtype=None, ensure_all_finite=False, estimator=estimator).T
-    return pa.table({f"x{at}": _column(values) for at, values in enumerate(columns)}), False
-
-
-def _column(values: Any) -> pa.Array:
-    if isinstance(values, pa.Array | pa.ChunkedArray):
-        return values
-    try:
-        return pa.array(values, from_pandas=True)
-    except pa.ArrowInvalid, pa.ArrowTypeError:  # values of several types
-        return pa.array(pd.Series(values).astype("string"), pa.string())
+        return self._outputs(X)[:, 0]
 
 
 def _labels(y: Any, task: str) -> pa.Array:
-    typed = isinstance(y, pd.Series | pa.Array | pa.ChunkedArray)
-    labels = _column(y if typed else column_or_1d(y, warn=True))
+    typed = isinstance(y, pa.Array) or (hasattr(y, "__arrow_c_stream__") and not is_table(y))
+    labels = arrow_column(y if typed else column_or_1d(y, warn=True))
     if task == "classification" and pa.types.is_floating(labels.type):
         check_classification_targets(labels.drop_null().to_numpy(zero_copy_only=False))
     return labels

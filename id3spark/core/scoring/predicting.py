@@ -27,9 +27,7 @@ class Prediction(NamedTuple):
     winners: Ints  # [row] the index of the predicted class; 0 in regression
     nodes: Ints | None  # [row] where each row ends in a single tree; None for a forest
     stops: Floats  # [column] rows that end at a split on it; in a forest, the mean over trees
-    trails: Ints | None = (
-        None  # [tree, 2, row] the rows in some order, and the node where each ends
-    )
+    trails: Ints | None = None  # [tree, 2, row] the rows, reordered, and the nodes where they end
 
 
 class Predictor:
@@ -41,11 +39,18 @@ class Predictor:
 
     def __init__(self, model: Model, columns: Sequence[Column] | None = None) -> None:
         self.model = model
-        self.columns = tuple(columns) if columns is not None else _asked(model)
+        if columns is not None:
+            self.columns = tuple(columns)
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return _asked(self.model)
+
+    @cached_property
+    def _places(self) -> Ints:
+        """Each feature's place in `columns`; LEAF for one that is not there, and for LEAF."""
         places = {column.name: place for place, column in enumerate(self.columns)}
-        self._places = np.array(
-            [*(places.get(column.name, LEAF) for column in model.features), LEAF], np.int32
-        )
+        return np.array([*(places.get(c.name, LEAF) for c in self.model.features), LEAF], np.int32)
 
     @cached_property
     def forest(self) -> Forest:
@@ -66,7 +71,7 @@ class Predictor:
         return self.model.winners(self.model.trees[0])
 
     @cached_property
-    def _encoder(self) -> Encoder:
+    def encoder(self) -> Encoder:
         return Encoder(self.columns)
 
     def encode(
@@ -78,7 +83,7 @@ class Predictor:
     ) -> Ints:
         """[row, column] codes of one array per column. The model's own null values apply too."""
         nulls = (*self.model.settings.null_values, *null_values)
-        return self._encoder.rows(
+        return self.encoder.rows(
             [ColumnValues.of(a, nulls, spelling) for a in arrays], rows, spelling
         )
 

@@ -8,7 +8,7 @@ from pyspark.ml.evaluation import (
     Evaluator,
     MulticlassClassificationEvaluator,
 )
-from pyspark.ml.functions import array_to_vector
+from pyspark.ml.functions import array_to_vector, vector_to_array
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import StringType
@@ -17,9 +17,9 @@ from id3spark.core.scoring.matching import find_columns
 from id3spark.errors import UserError, suggestion
 from id3spark.options import Options, option
 from id3spark.spark.engine.crossing import column
-from id3spark.spark.ml.model import CLASSES
 from id3spark.spark.ml.params import params_of
 from id3spark.spark.ml.persistence import SavedParams
+from id3spark.spark.ml.stock import CLASSES, PLACES
 
 _OF_ALL = ("accuracy", "f1", "weightedPrecision", "weightedRecall")
 _OF_ONE = ("precisionByLabel", "recallByLabel", "fMeasureByLabel")
@@ -93,6 +93,9 @@ def _numbered(frame: DataFrame, metric: Metric) -> tuple[DataFrame, list[str]]:
             f"{metric.metric_name} needs the order of the classes, which only the rows from "
             "ID3Model.transform carry."
         )
+    if "probability" in names and PLACES in field.metadata:
+        placed = vector_to_array(columns["probability"])
+        columns["probability"] = F.transform(F.lit(field.metadata[PLACES]), lambda at: placed[at])
     if StringType() in (field.dataType, frame.schema[names["label"]].dataType):
         columns["label"] = columns["label"].try_cast(field.dataType)  # as from a CSV file
     if classes is None:

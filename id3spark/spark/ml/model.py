@@ -1,59 +1,73 @@
 """The pyspark.ml model."""
 
 import dataclasses
+from collections.abc import Mapping
+from datetime import datetime
 from typing import Any, Self
 
-import pyarrow as pa
 from pyspark import ml
+from pyspark.ml.linalg import DenseVector
 from pyspark.ml.param import Params
 from pyspark.ml.util import MLReadable, MLWritable
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
+from pyspark.sql import DataFrame, Row, SparkSession
 
-from id3spark.core.scoring.matching import refuse_clashes
+from id3spark.core.scoring.matching import find_columns, in_zone
+from id3spark.core.scoring.predicting import Prediction
+from id3spark.core.scoring.single import HeldModel, RowScorer
 from id3spark.core.trees.model import Model
 from id3spark.errors import UserError
 from id3spark.export.pictures import notebook_html
+from id3spark.export.reasons import scorer_for
 from id3spark.exporting import export
 from id3spark.outputs import Outputs
-from id3spark.spark.engine.crossing import column
+from id3spark.spark.ml.aliases import SAME_MEANING, costs_of_thresholds
 from id3spark.spark.ml.inputs import Data, opened
-from id3spark.spark.ml.params import PARAMS, TRAINED, ClassParams, StockColumns, param_name
+from id3spark.spark.ml.params import PARAMS, TRAINED, ClassParams, param_name
 from id3spark.spark.ml.persistence import ModelReader, ModelWriter
-from id3spark.spark.scoring import scoring_udf, transform
+from id3spark.spark.ml.slots import Slots
+from id3spark.spark.ml.stock import StockForms
+from id3spark.spark.ml.vectors import scored_vectors
+from id3spark.spark.scoring import scored_frame, scoring_udf
 from id3spark.spark.session.pandas_warning import without_pandas_warning
 from id3spark.wording import using
 
-CLASSES = "id3spark.classes"  # in the metadata of the prediction's column
-_PLAIN_NAME = "_id3spark_prediction"  # `withMetadata` trips on dots and backticks
+_DECIDING = ("positive", "threshold")
+_FIXED = TRAINED.union(map(param_name, SAME_MEANING)).difference(_DECIDING)
 
 
 class ID3Model(ClassParams, ml.Model, MLReadable["ID3Model"], MLWritable):
     """A trained tree or forest, of classes or of numbers.
 
-    Its training Params say how it was grown, with what cross-validation chose filled in.
+    Its training Params say how it was grown, with what cross-validation chose filled in. Of them,
+    `positive` and `threshold` can still be set.
     """
 
     def __init__(self, model: Model | None = None, parent: Params | None = None) -> None:
         super().__init__()
-        self._model = model
+        self._held: HeldModel | None = None
         if parent is not None:  # a Pipeline's param maps find a model by its estimator's uid
             parent._copyValues(self._resetUid(parent.uid))
-        if model is not None:
-            settings = {param_name(k): v for k, v in dataclasses.asdict(model.settings).items()}
-            self._set(**{name: value for name, value in settings.items() if self.hasParam(name)})
+        if model is None:
+            return
+        self._held = HeldModel(model, {name: getattr(model.settings, name) for name in _DECIDING})
+        self._slots, self._forms = Slots.saved_in(model), StockForms(model, None)
+        settings = {param_name(k): v for k, v in dataclasses.asdict(model.settings).items()}
+        self._set(**{name: value for name, value in settings.items() if self.hasParam(name)})
+        if self._slots:
+            self._setDefault(featuresCol=self._slots.column)
+            self._reader = self._slots.reader(self.usedColumns)
 
     def setParams(self, **params: Any) -> Self:
-        if fixed := TRAINED.intersection(params):
+        if fixed := _FIXED.intersection(params):
             raise UserError(f"{min(fixed)} is fixed by training: set it on the estimator.")
+        if params and self._held:
+            ClassParams.setParams(self.copy(), **params)._scorer()  # a mistake changes nothing
         return super().setParams(**params)
 
     @property
     def core(self) -> Model:
         """The model as flat arrays, which needs no Spark."""
-        if self._model is None:
-            raise UserError("This ID3Model is empty. Get one from fit or from ID3Model.load.")
-        return self._model
+        return self._scorer().model
 
     @property
     def classes(self) -> list[Any]:
@@ -69,6 +83,21 @@ class ID3Model(ClassParams, ml.Model, MLReadable["ID3Model"], MLWritable):
     def usedColumns(self) -> list[str]:
         """The only columns that scoring needs, in the order that a SQL function takes them."""
         return [used.name for used in self.core.used_columns]
+
+    @property
+    def featureNames(self) -> list[str]:
+        """The names of the vector's slots, in order; without a vector, those of the features."""
+        features = self.core.features
+        return list(self._slots.names) if self._slots else [column.name for column in features]
+
+    @property
+    def numFeatures(self) -> int:
+        return len(self.featureNames)
+
+    @property
+    def numClasses(self) -> int:
+        """How many probabilities a row gets."""
+        return 0 if self.core.regression else self._forms.size
 
     @property
     def training(self) -> dict[str, Any]:
@@ -87,6 +116,20 @@ class ID3Model(ClassParams, ml.Model, MLReadable["ID3Model"], MLWritable):
     def toDebugString(self) -> str:
         return self.export()
 
+    def predict(self, row: Any) -> Any:
+        """The prediction for one row, made on the driver: a dict or `Row`, or a feature vector."""
+        prediction = self._predict(row)
+        if self._forms.model.regression:
+            return prediction.outputs.item()
+        return self._stock().classes[prediction.winners[0]].as_py()
+
+    def predictProbability(self, row: Any) -> DenseVector | list[float]:
+        """The probabilities for one row, as `transform` gives them."""
+        if self.core.regression:
+            raise UserError("This model predicts a number, so it has no probabilities.")
+        placed = self._forms.placed(self._predict(row).outputs[0])
+        return DenseVector(placed) if self._slots else placed.tolist()
+
     def export(
         self,
         format: str = "text",
@@ -94,16 +137,19 @@ class ID3Model(ClassParams, ml.Model, MLReadable["ID3Model"], MLWritable):
         tree: int | None = None,
         maxDepth: int | None = None,
         dialect: str = "spark",
+        probability: Any = None,
     ) -> Any:
         """The model in a format of `id3spark show`. `tree` picks one of a forest, from 0."""
         with using(PARAMS):
-            return export(self.core, format, tree, maxDepth, dialect)
+            return export(self.core, format, tree, maxDepth, dialect, probability=probability)
 
     def register(self, name: str, spark: SparkSession | None = None) -> None:
         """Make `name(struct(*))` or `name(<usedColumns>)` a SQL function of the session.
 
         It gives a struct of the prediction and the probabilities.
         """
+        if Slots.saved_in(self.core):
+            raise UserError("This model reads a feature vector, so score with transform.")
         spark = spark or SparkSession.active()
         with using(PARAMS), without_pandas_warning():
             spark.udf.register(name, scoring_udf(self.core, spark, self._group(Outputs)))
@@ -116,10 +162,10 @@ class ID3Model(ClassParams, ml.Model, MLReadable["ID3Model"], MLWritable):
         return ModelReader(cls)
 
     def __repr__(self) -> str:
-        if self._model is None:
+        if self._held is None:
             return self.uid
         return (
-            f"ID3Model: uid={self.uid}, labelCol={self.getLabelCol()}, "
+            f"{type(self).__name__}: uid={self.uid}, labelCol={self.getLabelCol()}, "
             f"numTrees={len(self.core.trees)}, depth={self.depth}, numNodes={self.numNodes}"
         )
 
@@ -129,42 +175,52 @@ class ID3Model(ClassParams, ml.Model, MLReadable["ID3Model"], MLWritable):
     def _transform(self, dataset: Data) -> DataFrame:
         with using(PARAMS):
             source, outputs = opened(dataset), self._group(Outputs)
-            scored = transform(
-                self.core,
-                source.frame,
-                spelling=source.spelling,
-                header=source.header,
-                **dataclasses.asdict(outputs),
-            )
-            return scored if self.core.regression else self._for_evaluators(scored, outputs)
+            scorer = scorer_for(in_zone(self.core, source.zone), outputs, source.spelling)
+            if self._slots:
+                scored = scored_vectors(source, self._vector_name(), self._slots, scorer)
+            else:
+                names = scorer.columns_in(source.schema, source.header)
+                scored = scored_frame(source.frame, scorer, names)
+            if scorer.model.regression:
+                return scored
+            return self._stock().frame(scored, outputs, self.getRawPredictionCol())
 
-    def _for_evaluators(self, scored: DataFrame, outputs: Outputs) -> DataFrame:
-        stock, classes = self._group(StockColumns), self.core.classes
-        scored = scored.withColumnRenamed(outputs.prediction_col, _PLAIN_NAME)
-        if stock.double_prediction:
-            classes = _as_doubles(classes)
-            scored = scored.withColumn(_PLAIN_NAME, F.col(_PLAIN_NAME).cast("double"))
-        texts = classes.cast(pa.string()).to_pylist()
-        scored = scored.withMetadata(_PLAIN_NAME, {CLASSES: texts})
-        scored = scored.withColumnRenamed(_PLAIN_NAME, outputs.prediction_col)
-        numbers = pa.types.is_integer(classes.type) or pa.types.is_floating(classes.type)
-        if (
-            numbers
-            and {*texts} <= {"0", "1"}
-            and outputs.probability_col
-            and stock.raw_prediction_col
-        ):
-            refuse_clashes(scored.columns, [stock.raw_prediction_col])
-            one = column(outputs.probability_col)[texts.index("1")] if "1" in texts else F.lit(0.0)
-            scored = scored.withColumn(stock.raw_prediction_col, one)
-        return scored
+    def _vector_name(self) -> str:
+        return self.getFeaturesCol() or self._reader.column
 
+    def _scorer(self) -> RowScorer:
+        """The scorer of the model as the Params that decide a class now have it."""
+        if self._held is None:
+            raise UserError("This ID3Model is empty. Get one from fit or from ID3Model.load.")
+        decision = {name: self.getOrDefault(name) for name in _DECIDING}
+        if self.isSet(self.thresholds):
+            forms = self._forms
+            if forms.model.regression or decision["threshold"] is not None:
+                raise UserError("thresholds needs classes, and does not go with threshold.")
+            places = dict(zip(forms.model.label.values, forms.places, strict=True))
+            decision["costs"] = costs_of_thresholds(self.getThresholds(), places, forms.size)
+        with using(PARAMS):
+            return self._held.scorer(decision)
 
-def _as_doubles(classes: pa.Array) -> pa.Array:
-    try:
-        return classes.cast(pa.float64())
-    except pa.ArrowInvalid, pa.ArrowNotImplementedError:
-        raise UserError(
-            "doublePrediction needs classes that a double holds exactly. "
-            "ID3Evaluator takes labels of any type."
-        ) from None
+    def _stock(self) -> StockForms:
+        if self._forms.double_prediction != (wanted := self.getDoublePrediction()):
+            self._forms = StockForms(self._forms.model, wanted)
+        return self._forms
+
+    def _predict(self, row: Any) -> Prediction:
+        scorer = self._scorer()
+        row = row.asDict() if isinstance(row, Row) and hasattr(row, "__fields__") else row
+        if self._slots:
+            if isinstance(row, Mapping):
+                row = row[find_columns([self._vector_name()], list(row))[0]]
+            values = self._reader.row(row)
+        elif isinstance(row, Mapping):
+            given = list(row.values())
+            values = [given[place] for place in scorer.places(tuple(row))]
+            for place, column in enumerate(scorer.predictor.columns):
+                # A Row gives an instant on this machine's clock, without saying so.
+                if isinstance(values[place], datetime) and "tz=" in column.storage:
+                    values[place] = values[place].astimezone()
+        else:
+            raise UserError(f"predict takes a dict or a Row, not a {type(row).__name__}.")
+        return scorer.predictor.predict(scorer.encode_row(values))

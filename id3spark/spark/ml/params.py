@@ -6,11 +6,13 @@ from functools import partial
 from typing import Any, Self
 
 from pyspark.ml.param import Param, Params
+from pyspark.ml.param.shared import HasThresholds
 
 from id3spark.errors import UserError, suggestion
 from id3spark.options import Option, Options, option
 from id3spark.outputs import Outputs
 from id3spark.settings import Execution, Settings
+from id3spark.spark.ml.aliases import ONLY_AT, MllibParams
 from id3spark.wording import ESTIMATOR_CLASSES, KEYWORDS, Interface, using
 
 
@@ -18,26 +20,23 @@ from id3spark.wording import ESTIMATOR_CLASSES, KEYWORDS, Interface, using
 class StockColumns(Options):
     """What Spark's own evaluators need."""
 
-    double_prediction: bool = option(
-        False,
+    double_prediction: bool | None = option(
+        None,
         "bool",
-        "Give an integer or boolean label's prediction as a double, as MLlib does.",
+        "Give the predicted class as a double, as MLlib does, and not in the label's own type. "
+        "Default: where the classes are numbers.",
         classes=True,
     )
     raw_prediction_col: str = option(
         "rawPrediction",
         "text",
-        "Where the classes are the numbers 0 and 1: a column with the probability of 1, "
-        "for BinaryClassificationEvaluator; '' leaves it out.",
+        "The column that BinaryClassificationEvaluator reads; '' leaves it out.",
         classes=True,
     )
 
 
-_OPTIONS = {
-    name: declared
-    for group in (Settings, Execution, Outputs, StockColumns)
-    for name, declared in group.declared().items()
-}
+_GROUPS = (Settings, Execution, Outputs, StockColumns, MllibParams)
+_OPTIONS = {name: declared for group in _GROUPS for name, declared in group.declared().items()}
 
 
 def param_name(setting: str) -> str:
@@ -77,6 +76,8 @@ def _members(name: str, declared: Option) -> dict[str, Any]:
 def _checked(declared: Option, name: str, value: Any) -> Any:
     with using(KEYWORDS):
         value = None if value is None else declared.check(name, value)
+    if name in ONLY_AT and value not in (None, ONLY_AT[name][0]):
+        raise UserError(f"MLlib's {name}={value!r} has no equal here. {ONLY_AT[name][1]}")
     return list(value) if isinstance(value, tuple) else value
 
 
@@ -118,8 +119,12 @@ _OF_CLASSES = params_of({s: o for s, o in _OPTIONS.items() if o.classes})
 class TreeParams(Declared, _OF_ANY_LABEL):  # type: ignore[misc, valid-type]
     """The Params of both estimators and of the model."""
 
-    _groups = (Settings, Execution, Outputs, StockColumns)
+    _groups = _GROUPS
 
 
-class ClassParams(TreeParams, _OF_CLASSES):  # type: ignore[misc, valid-type]
+class ClassParams(TreeParams, _OF_CLASSES, HasThresholds):  # type: ignore[misc, valid-type]
     """`TreeParams`, and those that only make sense with classes."""
+
+    def setThresholds(self, value: list[float] | None) -> Self:
+        """As in MLlib, predict the class with the largest probability divided by its threshold."""
+        return self.setParams(thresholds=value)

@@ -88,12 +88,21 @@ class ModelReader[Stage: Declared](MLReader[Any]):
 
     def load(self, path: str | os.PathLike[str]) -> Stage:
         spark = _session(self)
-        model = self._kind(load_model(path, spark))
+        model = self._kind(core := load_model(path, spark))
         storage, place = locate(path, spark)
         if saved := file_content(storage, f"{place}/{_METADATA}"):
             metadata = json.loads(saved)
-            model._resetUid(metadata["uid"]).setParams(**metadata["paramMap"])
+            params = metadata["paramMap"]
+            if "doublePrediction" not in metadata["defaultParamMap"]:
+                params = _columns_of_release_0_1(core) | params
+            Declared.setParams(model._resetUid(metadata["uid"]), **params)
         return model
+
+
+def _columns_of_release_0_1(model: Model) -> dict[str, Any]:
+    """Its stages predict in the label's type, and have raw predictions only for 0 and 1."""
+    binary = {*model.label.values} <= {"0", "1"}
+    return {"doublePrediction": False} | ({} if binary else {"rawPredictionCol": ""})
 
 
 def _session(user: BaseReadWrite) -> SparkSession | None:
@@ -110,6 +119,6 @@ def _metadata(stage: Params, without: frozenset[str] = frozenset()) -> str:
             "sparkVersion": pyspark.__version__,
             "uid": stage.uid,
             "paramMap": {param.name: stage.getOrDefault(param) for param in params},
-            "defaultParamMap": {},
+            "defaultParamMap": {p.name: None for p in stage.params if p.name == "doublePrediction"},
         }
     )

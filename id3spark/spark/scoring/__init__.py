@@ -33,6 +33,7 @@ def transform(
     explain: bool = False,
     *,
     explain_prefix: str = "",
+    shap: bool = False,
     null_values: Sequence[str] = (),
     spelling: Spelling | None = None,
     header: bool = True,
@@ -44,7 +45,7 @@ def transform(
     those of `open_frame`, for a frame that was read from files.
     """
     model = in_zone(model, zone or session_zone(frame.sparkSession))
-    outputs = Outputs(prediction_col, probability_col, explain, explain_prefix)
+    outputs = Outputs(prediction_col, probability_col, explain, explain_prefix, shap)
     scorer = scorer_for(model, outputs, spelling, null_values)
     return scored_frame(frame, scorer, scorer.columns_in(arrow_schema(frame.schema), header))
 

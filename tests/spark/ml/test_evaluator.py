@@ -1,5 +1,7 @@
 """Our evaluator and Spark's own, held against scikit-learn's metrics."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -60,11 +62,9 @@ def test_text_labels_meet_numeric_predictions(spark):
         ID3Evaluator().evaluate(spark.range(10_001).selectExpr("id label", "id prediction"))
 
 
-@pytest.mark.parametrize(
-    ("classes", "params"), [([0.0, 1.0], {}), ([0, 1], {"doublePrediction": True})]
-)
-def test_the_stock_evaluators_take_numeric_labels(spark, classes, params):
-    frame, table, guess, shares = scored(spark, classes, **params)
+@pytest.mark.parametrize("classes", [[0.0, 1.0], [0, 1]])
+def test_the_stock_evaluators_take_numeric_labels(spark, classes):
+    frame, table, guess, shares = scored(spark, classes)
     for evaluator, expected in [
         (
             MulticlassClassificationEvaluator(metricName="accuracy"),
@@ -79,9 +79,22 @@ def test_the_stock_evaluators_take_numeric_labels(spark, classes, params):
         assert evaluator.evaluate(frame) == pytest.approx(expected)
 
 
-def test_predictions_keep_the_labels_type_unless_doubles_are_asked_for(spark):
-    types = dict(scored(spark, [0, 1])[0].dtypes)
-    assert (types["prediction"], types["rawPrediction"]) == ("bigint", "double")
+def test_two_classes_get_a_raw_prediction_only_where_the_stock_area_is_right(spark):
+    frame, table, _, shares = scored(spark, [-1, 1])
+    area = metrics.roc_auc_score(table["label"], shares[:, 1])
+    assert BinaryClassificationEvaluator().evaluate(frame) == pytest.approx(area)
+    assert "rawPrediction" not in scored(spark, [1, 2])[0].columns
+
+
+def test_numbers_are_predicted_as_doubles_where_those_hold_them(spark):
+    for classes, params, type in [
+        ([3, 7], {}, "double"),
+        ([Decimal("0.1"), Decimal("0.3")], {}, "double"),
+        ([3, 7], {"doublePrediction": False}, "bigint"),
+        ([1, 2**60 + 1], {}, "bigint"),
+        ([False, True], {}, "boolean"),
+    ]:
+        assert dict(scored(spark, classes, **params)[0].dtypes)["prediction"] == type
     for classes in (["no", "yes"], [1, 2**60 + 1]):
         with pytest.raises(UserError, match="doublePrediction needs"):
             scored(spark, classes, doublePrediction=True)

@@ -118,6 +118,7 @@ def test_a_pipeline_of_release_0_1_predicts_as_it_did(spark):
         "size double, colour string, rooms long",
     )
     scored = PipelineModel.load(str(FROZEN / "fitted")).transform(frame.coalesce(1)).collect()
+    assert set(scored[0].asDict()) <= set(expected[0])
     for name in ("prediction", "probability", "vote", "votes", "guess"):
         assert [row[name] for row in scored] == [pytest.approx(row[name]) for row in expected]
 
