@@ -82,8 +82,7 @@ def describe(table: Table, settings: Settings, stack: ExitStack) -> tuple[Descri
     finer = _look_closer(chunks, numeric, survey, table.spelling)
 
     def completed(place: int) -> Column:
-        summary = survey.columns[place]
-        column = with_zone(columns[place], roles.fields[place].type, summary.zoned, table.zone)
+        column, summary = columns[place], survey.columns[place]
         if column.numeric:
             return kinds.with_edges(column, summary, survey.copies, limits, finer.get(place))
         if summary.vocabulary is None or summary.vocabulary.texts is None:
@@ -92,7 +91,13 @@ def describe(table: Table, settings: Settings, stack: ExitStack) -> tuple[Descri
         order = (settings.ordered or {}).get(column.name)
         return column if order is None else in_given_order(column, order)
 
-    features, latest = [completed(place) for place in kept], None
+    features = [
+        with_zone(
+            completed(place), roles.fields[place].type, survey.columns[place].zoned, table.zone
+        )
+        for place in kept
+    ]
+    latest = None
     check_monotone(features, label, settings)
     if settings.holdout_by is not None:
         place = roles.names.index(settings.holdout_by)
@@ -142,6 +147,8 @@ def _chosen(
         if column.type == "text" and surveyor.parse(place):
             judge_amounts(column.name, summary)
         rows, wanted = survey.rows + survey.skipped, column.name in roles.asked_for
+        declared = surveyor.spelling.declared.get(column.name) if surveyor.spelling else None
+        wanted |= declared == "categorical" and rows < MANY_ROWS  # codes that the file lists
         if reason := reason_to_leave_out(column, summary, rows, wanted):
             reasons[place] = reason
     if len(reasons) == len(places):  # the only features are no identifiers, unless plainly so
