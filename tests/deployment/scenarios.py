@@ -61,8 +61,8 @@ def package_places(spark):
 def shipped(place):
     """The executors' Python lacks the package."""
     spark = start(place)
-    Path("rows.csv").write_text("a,label\nx,yes\ny,no\n")
-    assert ID3Classifier().fit("rows.csv").export("rules") == "a=x -> yes\na=y -> no\n"
+    (rows := Path("rows.csv").resolve()).write_text("a,label\nx,yes\ny,no\n")
+    assert ID3Classifier().fit(rows).export("rules") == "a=x -> yes\na=y -> no\n"
     fit_and_score(*rows_and_tree(spark))
     assert all(f"id3spark-{__version__}.zip" in place for place in package_places(spark))
     spark.stop()
