@@ -90,8 +90,8 @@ def decision_lines(model: Model) -> Iterator[str]:
         yield positive_line(model)
     if (costs := decision.costs) is not None:
         listed = np.argwhere(costs != (1 - np.eye(len(costs))) * (len(costs) > 2)).tolist()
-        mistakes = [f"{classes[a]} predicted as {classes[p]} {costs[a, p]:g}" for a, p in listed]
-        others = ["any other mistake 1"] * (len(costs) > 2)
+        mistakes = [f"{costs[a, p]:g} for {classes[a]} taken as {classes[p]}" for a, p in listed]
+        others = ["1 for any other mistake"] * (len(costs) > 2)
         yield f"Costs: {some([*mistakes, *others]) or 'none'}"
     if settings.monotone:
         ways = [f"{way} with {value_text(name)}" for name, way in settings.monotone.items()]
@@ -102,7 +102,7 @@ def decision_lines(model: Model) -> Iterator[str]:
         pairs = zip(
             classes, root.tree.tallies.dense(slice(1))[0], root.counts(slice(1))[0], strict=True
         )
-        weights = [f"{name} {weighted / true:.4g}" for name, weighted, true in pairs if true]
+        weights = [f"{weighted / true:.4g} for {name}" for name, weighted, true in pairs if true]
         yield f"Class weights: {some(weights)}; rows and rates are shown without them"
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from id3spark.core.arrays import Floats
-from id3spark.core.scoring.metrics import plain_list
+from id3spark.core.plain import plain_list
 from id3spark.export.conditions import MISSING_WORD, OTHER_WORD, Rules
 from id3spark.export.facts import facts
 from id3spark.export.grid import grid

@@ -127,7 +127,7 @@ class View:
     def mixes(self) -> list[str]:
         """`14 rows; yes: 9, no: 5` for each visible node.
 
-        Where the settings single out a class, its rate follows: `; 64.3% yes`.
+        Where the settings single out a class, its rate follows: `; 64.3% are yes`.
         """
         positive = self.model.decision.positive or 0
         parts = ((*_largest(run), run[:, positive].copy()) for run in self.count_runs())
@@ -144,7 +144,7 @@ class View:
     ) -> str:
         parts = [f"{self.classes[c]}: {amount(n)}" for c, n in zip(ranks, counts, strict=True) if n]
         others = f", others: {amount(rest)}" if rest else ""
-        rate = f"; {percent(events / rows)} {self.event_class}" if self.event_class else ""
+        rate = f"; {percent(events / rows)} are {self.event_class}" if self.event_class else ""
         return f"{counted(rows, 'row')}; {', '.join(parts)}{others}{rate}"
 
     @cached_property

@@ -20,7 +20,7 @@ def test_scores_stand_beside_those_of_a_constant_model(cli):
         )
         assert sum(line.startswith(expected) for line in lines) == 1
     assert "Choices went by F1" in lines
-    assert "Costs: no predicted as yes 1, yes predicted as no 4" in lines
+    assert "Costs: 1 for no taken as yes, 4 for yes taken as no" in lines
 
 
 def test_score_against_size_and_notes(cli):

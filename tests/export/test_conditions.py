@@ -107,8 +107,8 @@ def test_a_long_set_is_cut_for_people_and_whole_for_programs():
 def test_views_show_true_rows_with_the_class_weights_apart():
     table = {"x": list("aaaaaaabbb"), "y": ["no"] * 6 + ["yes", "no", "no", "yes"]}
     model = fit(table, class_weights="balanced")
-    assert "Class weights: no 0.625, yes 2.5; rows and rates" in render(model)
-    assert "x=b -> yes  [3 rows; no: 2, yes: 1; 33.3% yes]" in render(model)
+    assert "Class weights: 0.625 for no, 2.5 for yes; rows and rates" in render(model)
+    assert "x=b -> yes  [3 rows; no: 2, yes: 1; 33.3% are yes]" in render(model)
     assert "3 rows" in render(model, "dot")
     assert compare(fit(table), model, 5)["rules_added"]["rules"][0]["rows"] == 3
 
@@ -118,7 +118,7 @@ def test_views_show_how_the_model_decides():
     model = fit(table, threshold=0.3, costs={"yes": 5}, monotone={"x": "up"})
     assert render(model).splitlines()[2:5] == [
         "Positive class: yes, from a probability of 0.3 up",
-        "Costs: no predicted as yes 1, yes predicted as no 5",
+        "Costs: 1 for no taken as yes, 5 for yes taken as no",
         "Monotone: the probability of yes goes only up with x",
     ]
     assert render(model, "rules") == "x<=2 -> no\nx>2 -> yes\n"

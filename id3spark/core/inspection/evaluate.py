@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from id3spark.core.arrays import Floats
 from id3spark.core.batches import in_tables
-from id3spark.core.columns.describing import read_weights
 from id3spark.core.columns.labels import label_codes
 from id3spark.core.columns.values import ColumnValues, as_numbers
+from id3spark.core.columns.weights import read_frequencies, read_weights
 from id3spark.core.dataset import Item
 from id3spark.core.inspection.nodes import NodeSums
 from id3spark.core.scoring import Scored, Scorer
@@ -134,8 +134,8 @@ class Evaluator:
         for table in in_tables(items, len(self.reads)):
             table = table.rename_columns(self.reads)
             labels = self._labels(self._raw(table[self.label]))
-            each = self._weights(table, self.weight)
-            weights = each * self._weights(table, self.frequency)
+            each = self._weights(table, self.weight, read_weights)
+            weights = each * self._weights(table, self.frequency, read_frequencies)
             figures = [labels, weights, weights * each]
             if not (keep := ~np.isnan(labels) & (weights > 0)).all():
                 table, figures = table.filter(keep), [values[keep] for values in figures]
@@ -152,10 +152,10 @@ class Evaluator:
         scored = scores(model, prediction, rows.labels, rows.weights)
         return _Totals(scored, self.scorer.count(rows.scored), nodes)
 
-    def _weights(self, table: pa.Table, name: str | None) -> Floats:
+    def _weights(self, table: pa.Table, name: str | None, read: Callable[..., Floats]) -> Floats:
         if name is None:
             return np.ones(len(table))
-        return read_weights(self._raw(table[name]), name, self.scorer.spelling)
+        return read(self._raw(table[name]), name, self.scorer.spelling)
 
     def _raw(self, array: pa.ChunkedArray) -> ColumnValues:
         nulls = (*self.scorer.model.settings.null_values, *self.scorer.null_values)

@@ -133,17 +133,8 @@ class _EachFeature:
 
 
 def _stumps(layout: Layout, settings: Settings, source: _EachFeature) -> Tree:
-    zeros = np.zeros(len(source.features), np.int64)
-    roots = Open(
-        node=zeros,
-        plan=zeros,
-        depth=zeros,
-        key=zeros.astype(np.uint64),
-        tries=zeros + len(layout.features),
-        rows=zeros + 1.0,
-        most=zeros + 1,
-        weight=zeros - 1,
-    )
+    plans = np.zeros(len(source.features), np.int64)
+    roots = Open.roots(plans, len(layout.features), plans + 1)
     growth = Growth(layout, [Plan(settings, Sample())], roots)
     growth.extend(growth.find(source))
     return growth.tree()

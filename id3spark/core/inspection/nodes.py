@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from id3spark.core.arrays import Floats, Ints, sum_by_key
-from id3spark.core.scoring.metrics import plain_list
+from id3spark.core.plain import plain_list
 from id3spark.core.trees.model import Model
 
 

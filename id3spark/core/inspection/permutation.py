@@ -16,7 +16,8 @@ from id3spark.core.arrays import Floats, Ints, runs, spans
 from id3spark.core.dataset import Item
 from id3spark.core.growing.sampling import mix
 from id3spark.core.inspection.evaluate import Evaluator, Labelled
-from id3spark.core.scoring.metrics import LOWER_IS_BETTER, Scores, merge_scores, plain, scores
+from id3spark.core.plain import plain
+from id3spark.core.scoring.metrics import LOWER_IS_BETTER, Scores, merge_scores, scores
 from id3spark.core.table import Table
 
 _HASH_BINS = 1 << 18  # rows whose hashes share a bin count as copies of one row

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from id3spark.core.arrays import Floats, Ints
+from id3spark.core.plain import plain, plain_list
 from id3spark.core.scoring.buckets import Buckets, ordered_bits
 from id3spark.core.scoring.predicting import Prediction
 from id3spark.core.scoring.ranking import Ranking, rank, records
@@ -207,17 +208,6 @@ def scores(model: Model, prediction: Prediction, labels: Ints | Floats, weights:
 
 def merge_scores(parts: Sequence[Any]) -> Scores:
     return type(parts[0]).merge(parts)
-
-
-def plain(number: float) -> int | float:
-    """A number for JSON, to ten digits: the rest depends on the order of the sums."""
-    rounded = float(number) if float(number).is_integer() else float(f"{number:.10g}")
-    return int(rounded) if rounded.is_integer() else rounded
-
-
-def plain_list(numbers: Floats | Ints) -> list[int | float]:
-    whole = (numbers == numbers.round()).all() and np.abs(numbers).max(initial=0) < 2**53
-    return numbers.astype(np.int64).tolist() if whole else list(map(plain, numbers.tolist()))
 
 
 def _plain_columns(columns: Mapping[str, Floats]) -> dict[str, list[int | float]]:
