@@ -9,7 +9,7 @@ import datetime
 import io
 import logging
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from python_calamine import (
@@ -113,7 +113,8 @@ def _rows(sheet: CalamineSheet, merges: bool, decimal_comma: bool) -> Iterator[l
             for row in range(first + 1, min(last + 1, top + sheet.height)):
                 repeated.setdefault(row - top, []).append(column - left)
     above: list[Any] = []
-    for at, cells in enumerate(sheet.to_python(preserve_errors=True)):
+    rows: Sequence[Sequence[Any]] = sheet.to_python(preserve_errors=True)
+    for at, cells in enumerate(rows):
         texts = [cell if type(cell) is str else writers[type(cell)](cell) for cell in cells]
         for column in repeated.get(at, ()):
             texts[column] = above[column]
