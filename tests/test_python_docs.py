@@ -1,4 +1,4 @@
-"""The examples of docs/python.md."""
+"""The examples of docs/python.md and docs/explanations.md."""
 
 import doctest
 from pathlib import Path
@@ -6,10 +6,18 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_examples_print_what_the_page_shows(spark, tmp_path):
+def run_examples(name, out):
     # The JVM keeps its own working directory, so the paths are made absolute.
-    page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
-    page = page.replace('"examples/', f'"{ROOT}/examples/').replace('"out/', f'"{tmp_path}/')
-    examples = doctest.DocTestParser().get_doctest(page, {}, "python.md", None, 0)
-    failed, tried = doctest.DocTestRunner().run(examples)
+    page = (ROOT / "docs" / name).read_text(encoding="utf-8")
+    page = page.replace('"examples/', f'"{ROOT}/examples/').replace('"out/', f'"{out}/')
+    return doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(page, {}, name, None, 0))
+
+
+def test_the_examples_print_what_the_page_shows(spark, tmp_path):
+    failed, tried = run_examples("python.md", tmp_path)
     assert tried > 20 and not failed
+
+
+def test_the_example_of_shapley_values(tmp_path):
+    failed, tried = run_examples("explanations.md", tmp_path)
+    assert tried > 5 and not failed

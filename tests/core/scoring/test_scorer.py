@@ -95,6 +95,11 @@ def test_only_the_trees_that_vote_on_a_row_count():
     assert np.isnan(found[30:]).all()
 
 
+def test_an_unseen_value_takes_the_rest_branch_and_its_reason_says_so():
+    [row] = explained(with_rest(fit(WEATHER, max_depth=1)), TODAY[1:2]).to_pylist()
+    assert (row["rule"], row["stopped_at"]) == ("outlook not in {overcast, rain}", None)
+
+
 def test_rules_use_display_names_and_predictions_keep_the_labels_values():
     table = pa.table({"house": [0, 1], "loan": [0, 1]})
     model = fit(table, display_names={"house": {"1": "有房"}, "loan": {"1": "给贷款"}})
