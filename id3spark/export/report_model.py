@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from id3spark.core.columns.column import Column
-from id3spark.core.scoring.metrics import plain
+from id3spark.core.plain import plain
 from id3spark.core.trees.model import Model
 from id3spark.core.trees.probabilities import TIE
 from id3spark.export.conditions import null_numbers

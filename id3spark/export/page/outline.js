@@ -15,6 +15,7 @@ class Outline {
     this.tree = tree;
     const levels = tree.size > OPEN_AT_FIRST ? Math.max(tree.level[OPEN_AT_FIRST] - 1, 1) : Infinity;
     this.open = Uint8Array.from(tree.level, (level) => level < levels);
+    this.nodes = null; // those that are not folded away, in reading order; null until laid out
     this.isMatch = () => false;
     this.select(0);
   }
@@ -24,20 +25,36 @@ class Outline {
     drawLines(byId("lines"), tree, nodes).forEach((line, i) => {
       const node = nodes[i];
       Object.assign(line, { role: "treeitem", id: `node-${node}`, ariaLevel: tree.level[node] + 1 });
-      line.ariaSelected = node === this.selected;
       if (tree.hasChildren(node)) line.ariaExpanded = Boolean(this.open[node]);
+    });
+    this.mark();
+  }
+
+  mark() {
+    for (const line of byId("lines").children) {
+      const node = Number(line.dataset.node);
+      line.ariaSelected = node === this.selected;
       line.classList.toggle("found", this.isMatch(node));
       line.classList.toggle("on-path", this.path.has(node));
-    });
+    }
+  }
+
+  setOpen(node, open) {
+    if (!this.tree.hasChildren(node) || this.open[node] === Number(open)) return;
+    this.open[node] = open;
+    this.nodes = null;
   }
 
   // Select a node, unfold the way to it, and bring it into sight.
   select(node) {
     this.selected = node;
     this.path = new Set(this.tree.path(node));
-    for (const step of this.path) this.open[this.tree.parent[step]] = 1;
-    this.nodes = this.tree.walk((other) => this.open[other]);
-    this.scroller.resize(this.nodes.length);
+    for (const step of this.path) this.setOpen(this.tree.parent[step], true);
+    if (this.nodes) this.mark();
+    else {
+      this.nodes = this.tree.walk((other) => this.open[other]);
+      this.scroller.resize(this.nodes.length);
+    }
     this.scroller.reveal(this.nodes.indexOf(node));
     this.box.setAttribute("aria-activedescendant", `node-${node}`);
     this.onSelect(this.tree, node);
@@ -46,6 +63,7 @@ class Outline {
   foldAll(folded) {
     this.open.fill(!folded);
     this.open[0] = 1;
+    this.nodes = null;
     this.select(folded ? 0 : this.selected);
   }
 
@@ -53,7 +71,7 @@ class Outline {
     const line = target.closest(".line");
     if (!line) return;
     const node = Number(line.dataset.node);
-    if (target.matches(".toggle") || node === this.selected) this.open[node] ^= 1;
+    if (target.matches(".toggle") || node === this.selected) this.setOpen(node, !this.open[node]);
     this.select(node);
   }
 
@@ -77,7 +95,7 @@ class Outline {
     }[event.key] ?? [];
     if (target === undefined || event.altKey || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
-    this.open[selected] = open;
+    this.setOpen(selected, open);
     this.select(target);
   }
 }

@@ -44,12 +44,12 @@ function matcher(tree, query) {
   const complete = new Uint8Array(tree.size).fill(1);
   for (const matches of terms.map((term) => termMatcher(tree, term))) {
     const met = new Uint8Array(tree.size);
-    for (let node = 1; node < tree.size; node++) {
+    for (let node = 0; node < tree.size; node++) {
       met[node] = met[tree.parent[node]] || matches(node);
       complete[node] &= met[node];
     }
   }
-  return (node) => whole(node) || Boolean(node && complete[node] && !complete[tree.parent[node]]);
+  return (node) => whole(node) || Boolean(complete[node] && !complete[tree.parent[node]]);
 }
 
 function termMatcher(tree, term) {
@@ -62,7 +62,7 @@ function termMatcher(tree, term) {
   });
   const classes = DATA.classes.map(has);
   const predicts = (node) => (DATA.regression ? has(tree.prediction(node)) : classes[tree.winners[node]]);
-  return (node) => conditions[tree.branch[node]] || (!tree.hasChildren(node) && predicts(node));
+  return (node) => Boolean(conditions[tree.branch[node]]) || (!tree.hasChildren(node) && predicts(node));
 }
 
 // The values that `name=value` names in a feature, as a row would hold them.

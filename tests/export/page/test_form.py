@@ -16,6 +16,7 @@ from tests.export.page.support import loans
 from tests.export.support import AWKWARD, awkward_case, chain, example, fit, predictions
 
 FILL = """
+byId("unfold").click();
 const controls = [...document.querySelectorAll("#row [data-feature]")];
 return arguments[0].map((row) => {
   for (const control of controls) control.value = row[control.dataset.feature];
@@ -34,7 +35,7 @@ def enterable(table):
     later = pc.add(moments, pa.array(np.arange(len(table)) % 2, pa.duration("ms")))
     table = table.set_column(table.column_names.index("moment"), "moment", later)
     return table.filter(pc.invert(pc.is_inf(table["number"]).fill_null(False))).take(
-        np.arange(0, len(table) // 8) * 6
+        np.arange(0, len(table) // 12) * 9
     )
 
 

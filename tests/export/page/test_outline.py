@@ -142,7 +142,7 @@ def test_the_panel_keeps_true_rows_apart_from_weights_and_smoothing(page):
     assert page.texts("#node-0 .rows") == ["14 rows"]
     assert page.texts("#classes td") == ["yes", "9", "64.3%", "37.5%", "no", "5", "35.7%", "62.5%"]
     assert "weights" in page.texts("#node .why")[0] and "smoothing" in page.texts("#node .why")[0]
-    assert "Class weights: no 3" in page.texts("#facts")[0]
+    assert "Class weights: 3 for no" in page.texts("#facts")[0]
 
 
 def test_a_shrunk_number_stands_beside_its_rows_mean(page):

@@ -25,10 +25,11 @@ def test_a_folded_tree_prints_whole_and_without_controls(page):
 
 def test_a_large_tree_says_what_is_cut(page):
     page.open(full(10))
-    text = page.printed()
-    assert "cut at depth 9: 1,024 of its 2,047 nodes are not printed" in text
-    assert text.count("2 nodes hidden") == 512
-    assert "The first 200 of 1,024 leaves" in text
+    page.run('dispatchEvent(new Event("beforeprint"))')  # a PDF of 40 pages would take long
+    assert "cut at depth 9: 1,024 of its 2,047 nodes are not printed" in page.texts(".cut")[0]
+    assert len(page.texts("#printed .line")) == 1023
+    assert page.texts("#printed .muted") == ["2 nodes hidden"] * 512
+    assert page.texts("#leaves-note")[0].startswith("The first 200 of 1,024 leaves")
 
 
 def test_long_sets_print_whole_though_the_screen_shortens_them(page):
