@@ -152,7 +152,7 @@ class Evaluator:
         scored = scores(model, prediction, rows.labels, rows.weights)
         return _Totals(scored, self.scorer.count(rows.scored), nodes)
 
-    def _weights(self, table: pa.Table, name: str | None, read: Callable[..., Floats]) -> Floats:
+    def _weights(self, table: pa.Table, name: str | None, read: Callable[..., Any]) -> Floats:
         if name is None:
             return np.ones(len(table))
         return read(self._raw(table[name]), name, self.scorer.spelling)
