@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from id3spark.core.dataset import Item
 
-_TABLE_VALUES, _TABLE_ROWS, _TABLE_BYTES = 4 << 20, (8192, 1 << 18), 128 << 20
+_TABLE_VALUES, _TABLE_ROWS, _TABLE_BYTES = 4 << 20, (8192, 1 << 18), (48 << 20, 128 << 20)
 
 
 def _arrow_size(batch: pa.RecordBatch) -> tuple[int, int]:
@@ -42,6 +42,13 @@ def gathered[Batch](
 def in_tables(items: Iterable[Item], columns: int) -> Iterator[pa.Table]:
     """Arrow batches, joined or cut to a size at which the cost per column no longer shows."""
     rows = int(np.clip(_TABLE_VALUES // max(columns, 1), *_TABLE_ROWS))
-    cut = (batch.slice(start, rows) for _, batch in items for start in range(0, len(batch), rows))
-    for _, alike in groupby(cut, lambda batch: batch.schema):
-        yield from map(pa.Table.from_batches, gathered(alike, rows, _TABLE_BYTES))
+    most_bytes = min(max(8 * rows * columns, _TABLE_BYTES[0]), _TABLE_BYTES[1])
+
+    def cut(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+        plain = sum(c.nbytes for c in batch.columns if not pa.types.is_dictionary(c.type))
+        step = min(rows, max(most_bytes * len(batch) // max(plain, 1), 1))
+        return (batch.slice(start, step) for start in range(0, len(batch), step))
+
+    parts = (part for _, batch in items for part in cut(batch))
+    for _, alike in groupby(parts, lambda batch: batch.schema):
+        yield from map(pa.Table.from_batches, gathered(alike, rows, most_bytes))

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any
 
 Item = tuple[int, Any]  # a key, and any object that can be pickled
@@ -98,11 +99,11 @@ class LocalDataset(Dataset):
         return LocalDataset([items.__iter__ for items in moved])
 
     def coalesce(self, partitions: int) -> Dataset:
-        def chain(parts: Sequence[Partition]) -> Partition:
+        def joined(parts: Sequence[Partition]) -> Partition:
             return lambda: (item for part in parts for item in part())
 
         count = min(partitions, len(self.partitions))
-        return LocalDataset([chain(self.partitions[i::count]) for i in range(count)])
+        return LocalDataset([joined(self.partitions[i::count]) for i in range(count)])
 
     @contextmanager
     def cached(self, often: bool = True) -> Iterator[Dataset]:
@@ -116,14 +117,24 @@ class LocalDataset(Dataset):
     def collect(self, job: str) -> list[Item]:
         return [item for items in self._run() for item in items]
 
-    def _run(self) -> list[list[Item]]:
-        context = copy_context()  # holds the interface that messages are worded for
-
-        def run(partition: Partition) -> list[Item]:
-            return context.copy().run(lambda: list(partition()))
-
+    def reduce(
+        self, merge: Merge, keys: int, job: str, most_bytes: float = math.inf
+    ) -> dict[int, Any]:
+        """One key's items are merged as their partitions end, so that they do not pile up."""
+        if keys > 1:
+            return super().reduce(merge, keys, job)
         with ThreadPoolExecutor(self.parallelism) as pool:
-            return list(pool.map(run, self.partitions))
+            ended = pool.map(self._runner(), self.partitions, buffersize=2 * self.parallelism)
+            return dict(merged(merge, chain.from_iterable(ended)))
+
+    def _run(self) -> list[list[Item]]:
+        with ThreadPoolExecutor(self.parallelism) as pool:
+            return list(pool.map(self._runner(), self.partitions))
+
+    @staticmethod
+    def _runner() -> Callable[[Partition], list[Item]]:
+        context = copy_context()  # holds the interface that messages are worded for
+        return lambda partition: context.copy().run(lambda: list(partition()))
 
 
 def local_threads() -> int:
