@@ -69,7 +69,7 @@ def merged(merge: Merge, items: Iterable[Item]) -> list[Item]:
     return [(key, merge(values)) for key, values in pending.items()]
 
 
-_MERGE_AT_ONCE = 4
+_MERGE_AT_ONCE = 3
 Partition = Callable[[], Iterable[Item]]
 
 
@@ -124,7 +124,7 @@ class LocalDataset(Dataset):
         if keys > 1:
             return super().reduce(merge, keys, job)
         with ThreadPoolExecutor(self.parallelism) as pool:
-            ended = pool.map(self._runner(), self.partitions, buffersize=2 * self.parallelism)
+            ended = pool.map(self._runner(), self.partitions, buffersize=self.parallelism + 1)
             return dict(merged(merge, chain.from_iterable(ended)))
 
     def _run(self) -> list[list[Item]]:
