@@ -89,8 +89,8 @@ def during(job, fault):
             return
         fault()
 
-    def reduce_with_fault(self, merge, keys, name):
-        return reduce(self.map(once) if name == job else self, merge, keys, name)
+    def reduce_with_fault(self, merge, keys, name, *more):
+        return reduce(self.map(once) if name == job else self, merge, keys, name, *more)
 
     return mock.patch.object(SparkDataset, "reduce", reduce_with_fault)
 

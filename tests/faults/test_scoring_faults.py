@@ -77,7 +77,7 @@ def test_a_killed_driver_leaves_the_older_result_and_a_rerun_succeeds(
     given, tmp_path, older, engine
 ):
     with scoring(given, tmp_path, "--overwrite", "--explain", "--format=csv", engine=engine) as run:
-        while not any(tmp_path.glob(".out.*/new/out/_attempts/*")):
+        while not any(tmp_path.glob(".out.*/new/out/_*")):
             assert run.poll() is None, run.stderr.read()
             time.sleep(0.01)
         run.kill()
