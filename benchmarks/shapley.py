@@ -1,6 +1,7 @@
 """Shapley values beside the shap library's: the same trees, the same rows, one thread each."""
 
 import time
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,6 +12,7 @@ import shap
 from id3spark.core.arrays import Floats
 from id3spark.core.trees.model import Model
 from id3spark.core.trees.tree import LEAF
+from id3spark.notes import TrainingWarning
 from id3spark.sklearn import ID3Classifier, ID3Regressor
 
 # The training rows, features, classes (0 for regression), settings, and rows to explain.
@@ -18,6 +20,7 @@ CASES: dict[str, tuple[int, int, int, dict[str, Any], int]] = {
     "Tree of depth 4, 2 classes": (20_000, 20, 2, {"max_depth": 4}, 100_000),
     "Full tree, 2 classes": (20_000, 20, 2, {}, 1000),
     "Full tree, 26 classes": (20_000, 16, 26, {}, 300),
+    "20 full trees, 100 classes": (3000, 16, 100, {"trees": 20}, 50),
     "100 trees of depth 6, 3 classes": (5000, 20, 3, {"trees": 100, "max_depth": 6}, 1000),
     "20 full trees, regression": (5000, 10, 0, {"trees": 20}, 100),
     "20 full trees, 200 features": (5000, 200, 2, {"trees": 20}, 100),
@@ -59,6 +62,7 @@ def timed(explain: Callable[[Floats], Floats], rows: Floats) -> tuple[Floats, fl
 
 
 def main() -> None:
+    warnings.simplefilter("ignore", TrainingWarning)
     print(f"| Model | Nodes | Rows | shap {shap.__version__} | id3spark | Ratio | Difference |")
     print("| --- " * 7 + "|")
     for name, (rows, features, classes, settings, explained) in CASES.items():

@@ -28,7 +28,6 @@ from id3spark.io.models import load_model, save_model
 from id3spark.notes import warn_of_training
 from id3spark.settings import Settings
 from id3spark.wording import ESTIMATOR_CLASSES, Interface, using
-lazy from id3spark.core.scoring.shapley import Shapley
 
 __all__ = ["ID3Classifier", "ID3Regressor"]
 
@@ -122,8 +121,8 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         """Shapley values, as the shap library lays them out: [row, column] in regression, and
         [row, column, class] of the probabilities. With `expected_value_` they sum to the output."""
         scorer = self._scorer()
-        shapley, used = Shapley(scorer.predictor), scorer.predictor.columns
-        own = np.concatenate([shapley.of_all(codes) for codes, _ in self._runs(X)], axis=2)
+        shapley, used = scorer.shapley, scorer.predictor.columns
+        own = np.concatenate([shapley.of(codes) for codes, _ in self._runs(X)], axis=2)
         values = np.zeros((own.shape[2], self.n_features_in_, own.shape[1]))
         values[:, [self._names.index(column.name) for column in used]] = own.transpose(2, 0, 1)
         return values[:, :, 0] if scorer.model.regression else values
@@ -131,7 +130,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
     @property
     def expected_value_(self) -> Floats | float:
         """The base of `shap_values`: the mean output on the training rows."""
-        base = Shapley(self._scorer().predictor).base
+        base = self._scorer().shapley.base
         return base.item() if self.model_.regression else base
 
     def _hold(self, model: Model, names: list[str], named: bool) -> Self:

@@ -120,7 +120,7 @@ class ShapleyScorer(Scorer):
             if (positive := self.model.decision.positive) is not None:
                 explained = np.full(len(codes), positive)
             arrays.append(self.model.classes.take(explained))
-        values = self._shapley.of(codes, explained[None])[:, 0]
+        values = self._shapley.of(codes, explained)[:, 0]
         return arrays + _sum_arrays(self, self._shapley.base[explained], values)
 
 

@@ -9,7 +9,7 @@ from id3spark.core.kernels.shapley import add_shapley_values
 from id3spark.core.scoring.predicting import Predictor
 from id3spark.core.trees.tree import LEAF, Tree
 
-_MOST_LANES = 256
+_MOST_LANES = 192
 _SCRATCH_BYTES = 32 << 20
 
 
@@ -18,10 +18,11 @@ class Shapley:
 
     def __init__(self, predictor: Predictor) -> None:
         self._predictor, self._trees = predictor, predictor.model.trees
-        self._outputs = predictor.outputs
+        self._outputs, self._depths = predictor.outputs, predictor.model.depth + 1
         self._shares = list(map(_branch_shares, self._trees))
         columns = max(_most_columns(tree) for tree in self._trees)
-        points, weights = np.polynomial.legendre.leggauss(max((columns + 1) // 2, 1))
+        pairs = max(-(-columns // 4), 1)  # n points are exact for 2n columns
+        points, weights = np.polynomial.legendre.leggauss(2 * pairs)
         self._points, self._weights = (points + 1) / 2, weights / 2 / len(self._trees)
 
     @cached_property
@@ -33,49 +34,33 @@ class Shapley:
         ]
         return np.mean(means, axis=0)
 
-    def of_all(self, codes: Ints) -> Floats:
-        """[column, output, row] for the number, or for every class."""
-        width = self._outputs.width
-        wanted = np.arange(max(width - 1, 1))[:, None].repeat(len(codes), axis=1)
-        values = self.of(codes, wanted)
-        if width == 1:
-            return values
-        # Probabilities sum to 1, so a column's values sum to 0 over the classes.
-        return np.concatenate([values, 0 - values.sum(axis=1, keepdims=True)], axis=1)
-
-    def of(self, codes: Ints, wanted: Ints) -> Floats:
-        """[column, output, row] for the outputs, or classes, in `wanted[output, row]`."""
-        values = np.empty((codes.shape[1], *wanted.shape))
-        lane_bytes = 8 * (self._predictor.model.depth + 1) * len(self._points) * (len(wanted) + 1)
-        lanes = int(np.clip(_SCRATCH_BYTES // lane_bytes, 1, _MOST_LANES))
+    def of(self, codes: Ints, wanted: Ints | None = None) -> Floats:
+        """[column, output, row] for the number or every class, or for the one in `wanted[row]`."""
+        outputs = self._outputs.width if wanted is None else 1
+        wanted = np.zeros(0, np.int32) if wanted is None else wanted.astype(np.int32)
+        values = np.empty((codes.shape[1], outputs, len(codes)))
+        lanes = int(
+            np.clip(_SCRATCH_BYTES // (8 * self._depths * len(self._points)), 1, _MOST_LANES)
+        )
         for start in range(0, len(codes), lanes):
             run = slice(start, start + lanes)
-            values[:, :, run] = self._of_lanes(codes[run], wanted[:, run])
+            values[:, :, run] = self._of_lanes(codes[run], wanted[run], outputs)
         return values
 
-    def _of_lanes(self, codes: Ints, wanted: Ints) -> Floats:
-        depths, points = self._predictor.model.depth + 1, len(self._points)
-        lanes, columns = codes.shape
-        codes, wanted = codes.T.astype(np.int32, order="C"), wanted.astype(np.int32, order="C")
-        products = np.empty((depths, points, lanes))
-        products[0] = self._weights[:, None]
-        sums = np.empty((depths, len(wanted), points, lanes))
-        state = np.ones(depths), np.ones((depths, lanes)), products, sums
-        path, taken = np.empty((depths, 4), np.int64), np.empty((depths, lanes), np.int32)
+    def _of_lanes(self, codes: Ints, wanted: Ints, outputs: int) -> Floats:
+        (lanes, columns), depths, points = codes.shape, self._depths, self._points
+        codes = codes.T.astype(np.int32, order="C")
+        products, ratios = np.empty((depths, len(points), lanes)), np.empty((depths, len(points)))
+        products[0], ratios[0] = self._weights[:, None], -1 / (1 - points)
+        state = np.ones(depths), np.ones((depths, lanes)), products, ratios, np.empty((3, lanes))
+        path, taken = np.empty((depths, 5), np.int64), np.empty((depths, lanes), np.int32)
         scratch = path, taken, np.zeros(columns, np.int64), state
-        values = np.zeros((columns, len(wanted), lanes))
-        for number, (tree, shares) in enumerate(zip(self._trees, self._shares, strict=True)):
-            router, outputs = tuple(self._predictor.routers[number]), self._outputs.of_tree(number)
+        values = np.zeros((columns, outputs, lanes))
+        for number, tree in enumerate(self._trees):
+            router, shares = tuple(self._predictor.routers[number]), self._shares[number]
+            own = self._outputs.of_tree(number)
             add_shapley_values(
-                codes,
-                wanted,
-                tree.first_child,
-                router,
-                shares,
-                outputs,
-                self._points,
-                *scratch,
-                values,
+                codes, wanted, tree.first_child, router, shares, own, points, *scratch, values
             )
         return values
 

@@ -18,6 +18,7 @@ from id3spark.core.scoring.matching import match_columns
 from id3spark.core.trees.model import Model
 from id3spark.errors import UserError
 from id3spark.outputs import Outputs
+lazy from id3spark.core.scoring.shapley import Shapley
 
 _REMEMBERED_VALUES, _REMEMBERED_HEADERS = 1 << 16, 16
 
@@ -42,6 +43,10 @@ class RowScorer(Scorer):
                 name = self.predictor.columns[place].name
                 raise UserError(f"Column {name!r} holds a {type(value).__name__}, not one value.")
         return np.array([codes], self._code_type)
+
+    @cached_property
+    def shapley(self) -> Shapley:
+        return Shapley(self.predictor)
 
     def _places(self, names: tuple[str, ...], header: bool = True) -> list[int]:
         """Where each used column stands among columns of these names."""

@@ -59,7 +59,7 @@ def explain(model, table):
     predictor = Predictor(model)
     codes = predictor.encode([table[column.name] for column in predictor.columns], len(table))
     shapley = Shapley(predictor)
-    return shapley.base, shapley.of_all(codes), predictor.predict(codes)
+    return shapley.base, shapley.of(codes), predictor.predict(codes)
 
 
 @pytest.mark.parametrize("change", [lambda model: model, with_rest], ids=["stops", "rest"])
