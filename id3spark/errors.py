@@ -18,6 +18,10 @@ class TransientError(UserError):
     """A failure that the same call may not meet again, such as an input that was being replaced."""
 
 
+class EmptyInputError(UserError):
+    """An input that holds nothing, not even the names of its columns."""
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence to append to a message when `word` is close to a known one, else nothing."""
     by_lower = {name.lower(): name for name in known}
