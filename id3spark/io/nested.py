@@ -28,7 +28,7 @@ from id3spark.io.models.nodes import ADDED_TYPES, STORED_TYPES, model_from, node
 
 _KEYS = (
     *("values", "rest", "prediction", "mean", "counts"),
-    *("feature", "threshold", "gain", "rivals", "rival_gains"),
+    *("feature", "threshold", "gain", "trust", "rivals", "rival_gains"),
 )
 _MOST_INDENT = 30  # so that the text of a chain grows in proportion to its length
 _NODES_AT_ONCE = 1 << 14

@@ -1,6 +1,7 @@
 """Short ways to train, and plain views of a tree to compare."""
 
 from copy import replace
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,11 @@ from id3spark.core.arrays import Ragged, offsets
 from id3spark.core.fitting.training import train
 from id3spark.core.scoring.predicting import Predictor
 from id3spark.core.table import LocalTable
+from id3spark.io.source import Source
+from id3spark.io.tables.opening import open_table
 from id3spark.settings import Execution, Settings
+
+SAMPLES = Path(__file__).parent / "samples"
 
 
 def fit(columns, partitions=1, execution=None, store=None, **settings):
@@ -61,7 +66,17 @@ def assert_same_trees(one, other):
         assert (a.name, a.kind, a.values) == (b.name, b.kind, b.values)
         np.testing.assert_array_equal(a.edges, b.edges)
     for a, b in zip(one.trees, other.trees, strict=True):
-        for name in ("parent", "rest", "feature", "threshold", "counts", "mean", "gain", "rivals"):
+        for name in (
+            "parent",
+            "rest",
+            "feature",
+            "threshold",
+            "counts",
+            "mean",
+            "trust",
+            "gain",
+            "rivals",
+        ):
             np.testing.assert_array_equal(getattr(a, name), getattr(b, name), name)
         np.testing.assert_array_equal(a.codes.starts, b.codes.starts)
         np.testing.assert_array_equal(a.codes.items, b.codes.items)
@@ -84,3 +99,33 @@ def mixed_table(rows, seed=0, classes=3):
             "label": [f"class {code % classes}" for code in signal],
         }
     )
+
+
+def fit_sample(name, **settings):
+    """Train on a file of `samples/`, as the command does."""
+    return train(open_table(Source(input=str(SAMPLES / name))), Settings(**settings))
+
+
+def noisy_table(rows, seed, values=50, effect=0.0, number=False):
+    """Five features with a noisy label, and a `code` whose values move it by about `effect`."""
+    random = np.random.default_rng(seed)
+    x, kinds = random.normal(size=(3, rows)), random.integers(4, size=(2, rows))
+    noise, code = random.logistic(size=rows), random.integers(values, size=rows)
+    signal = x[0] + 0.8 * (x[1] > 0) * x[2] + 0.6 * (kinds[0] - 1.5) + 0.7 * (kinds[1] == 1)
+    signal += effect * np.random.default_rng(values).normal(size=values)[code] + noise
+    table = {f"x{place}": column.round(2) for place, column in enumerate(x)}
+    table |= {
+        f"kind{place}": np.char.add("k", kind.astype(str)) for place, kind in enumerate(kinds)
+    }
+    return table | {
+        "code": np.char.add("c", code.astype(str)),
+        "y": signal if number else signal > 0,
+    }
+
+
+def fresh_score(model, table):
+    """Accuracy, or in regression R squared."""
+    guessed, truth = np.array(predict(model, table)[0]), np.asarray(table[model.label.name])
+    if model.regression:
+        return 1 - np.mean((guessed - truth) ** 2) / np.var(truth)
+    return np.mean(guessed == truth)

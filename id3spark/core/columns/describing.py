@@ -25,7 +25,6 @@ from id3spark.core.columns.spelling import Spelling
 from id3spark.core.columns.summary import Summary
 from id3spark.core.columns.survey import CHUNK, SURVEY, Survey, Surveyor
 from id3spark.core.columns.values import as_numbers
-from id3spark.core.columns.weights import read_weights as read_weights
 from id3spark.core.columns.zones import with_zone
 from id3spark.core.dataset import Dataset, Item
 from id3spark.core.table import Table

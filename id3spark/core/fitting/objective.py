@@ -55,7 +55,11 @@ class Objective:
         """What the loss is where no metric is named."""
         if self.layout.regression:
             return "rmse"
-        return f"log loss with {'accuracy' if self._model.decision.plain else 'expected cost'}"
+        if self._model.decision.plain:
+            return "log loss with accuracy"
+        return (
+            f"log loss with {'expected cost' if self.settings.costs else 'errors at the threshold'}"
+        )
 
     @property
     def by_row(self) -> bool:

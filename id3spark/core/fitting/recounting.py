@@ -20,8 +20,9 @@ from id3spark.core.trees.tree import LEAF, Tree
 _ROWS_AT_ONCE = 1 << 17
 
 
-def recounted(table: Encoded, plan: Plan, tree: Tree) -> Tree:
-    """A value that the excerpt lacked at a node joins the node's largest branch."""
+def recounted(table: Encoded, plan: Plan, tree: Tree, share: float) -> Tree:
+    """The excerpt had this `share` of the rows. A value that it lacked at a node joins the node's
+    largest branch."""
     layout, edges = table.layout, Edges(table.layout.features)
     size = 8 * len(tree) * (len(layout.factors) + 1)
     while True:
@@ -31,8 +32,9 @@ def recounted(table: Encoded, plan: Plan, tree: Tree) -> Tree:
             break
         tree = _with_values(tree, strays >> 32, strays & 0xFFFFFFFF)
     counts, mean = layout.read(reaching(tree, sums))
-    tree = replace(tree, tallies=Tallies.of(counts), mean=mean)
-    tree = replace(tree, gain=_gains(tree, str(plan.settings.criterion)))
+    trust = tree.trust / (tree.trust + share * (1 - tree.trust))  # other rows have no luck
+    tree = replace(tree, tallies=Tallies.of(counts), mean=mean, trust=trust.astype(np.float32))
+    tree = replace(tree, gain=_gains(tree, str(plan.settings.criterion)) * trust)
     too_small = np.zeros(len(tree) + 1, np.bool_)
     too_small[tree.parent[tree.rows < plan.settings.min_rows_leaf]] = True
     return tree.cut(too_small[:-1])

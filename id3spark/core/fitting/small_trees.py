@@ -60,7 +60,7 @@ def fit_small_trees(table: Encoded, settings: Settings, samples: Sequence[Sample
             size, points = search.by_size(judged, held=bool(folds))
             tree = found[0].best(size if folds else settings.max_leaves).tree
             if not excerpt.whole:
-                tree = recounted(table, Plan(search.shapes[0], sample), tree)
+                tree = recounted(table, Plan(search.shapes[0], sample), tree, excerpt.shares.max())
             chosen = search.shapes[0] if not folds else replace(search.shapes[0], prune="none")
             sizes = {"metric": search.objective.name, "by": method, "points": points}
             tree = pruning.pruned(table.layout, tree, chosen)

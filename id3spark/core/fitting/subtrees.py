@@ -1,6 +1,5 @@
 """Choosing the best tree of each size from trees that offer other splits for each other's nodes."""
 
-from copy import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,8 @@ from id3spark.core.arrays import Floats, Ints, offsets
 from id3spark.core.fitting.objective import Objective
 from id3spark.core.kernels.sizes import Graph, Tables, count_leaves, fill_tables
 from id3spark.core.trees.tree import LEAF, SPLIT_FIELDS, Tree
+
+_LEAST_SAVING = 1e-12  # of the largest loss; a split that saves less is not made
 
 
 class Subtree(NamedTuple):
@@ -24,8 +25,6 @@ class Subtrees:
     def __init__(self, tree: Tree, objective: Objective, most: int) -> None:
         self._objective, self._most, self._centre = objective, most, float(tree.mean[0])
         self._all, self._graph = tree, self._part(tree, np.array([-1]), 0)
-        # In regression the root's loss is 0, and the others are savings.
-        self._margin = 1e-12 * float(np.abs(self._graph.loss).max())
         self._solve()
 
     def offer(self, trees: Tree, nodes: Ints) -> Ints:
@@ -58,18 +57,21 @@ class Subtrees:
         tree = self._all.spliced(own, np.where(leaf, own, splits), np.array(parents))
         for name, blank in SPLIT_FIELDS.items():
             getattr(tree, name)[leaf] = blank
-        return Subtree(replace(tree), own)
+        return Subtree(tree, own)
 
     def _cell(self, node: int, leaves: int) -> int:
         return int(self._tables.starts[node] + min(leaves, self._tables.room[node]) - 1)
 
     def _part(self, trees: Tree, nodes: Ints, base: int) -> Graph:
-        parent = trees.parent
+        parent, loss = trees.parent, self._objective.as_leaves(trees, self._centre)
+        saving = loss - np.bincount(parent[trees.roots :], loss[trees.roots :], len(trees))
+        luck = saving.clip(0) * (1 - trees.trust.astype(float) ** 2)
         return Graph(
             np.where(trees.feature == LEAF, -1, base + trees.first_child[:-1]),
             np.r_[(parent[:-1] == parent[1:]) & (parent[1:] >= 0), False].astype(np.int8),
             np.r_[nodes, np.full(len(trees) - trees.roots, -1)].astype(np.int64),
-            self._objective.as_leaves(trees, self._centre),
+            loss,
+            luck + _LEAST_SAVING * np.abs(loss).max(),
         )
 
     def _solve(self) -> None:
@@ -79,4 +81,4 @@ class Subtrees:
         own: Floats = np.repeat(graph.loss, room)
         split, share = np.full((2, len(own)), -1, np.int32)
         self._tables = Tables(room, offsets(room), own, split, np.empty(len(own)), share)
-        fill_tables(graph, alone, self._tables, self._margin)
+        fill_tables(graph, alone, self._tables)

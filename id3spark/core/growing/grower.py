@@ -99,8 +99,7 @@ class Growth:
         self.edges = Edges(layout.features)
         self._layout, self._settings = layout, plans[0].settings  # plans share their limits
         self._rules = np.array([rule(plan.settings, layout, plan.rank) for plan in plans], float)
-        forest = self._settings.trees > 1
-        self._splitter = Splitter(layout, 0 if forest else RIVALS, forest)
+        self._splitter = Splitter(layout, RIVALS if self._settings.trees == 1 else 0)
         nothing = np.zeros(0, np.int64)
         blank = self._summed(nothing, nothing, nothing, roots.size)
         self._levels = [self._leaves(np.full(roots.size, -1), Ragged.empty(roots.size), blank)]
@@ -154,7 +153,9 @@ class Growth:
             level = self._levels[0] = replace(level, tallies=roots.tallies, mean=roots.mean)
         splitting = (splits.feature != LEAF) & self._may_split(totals.tallies, nodes.depth)
         parents = np.flatnonzero(splitting)
-        for name in ("feature", "gain", "rivals", "rival_gains"):
+        # In a forest, averaging and shrinkage take out the luck.
+        trust = ["trust"] * (self._settings.trees == 1)
+        for name in ("feature", "gain", "rivals", "rival_gains", *trust):
             getattr(level, name)[places[parents]] = getattr(splits, name)[parents]
 
         kept = np.flatnonzero(splitting[owner])

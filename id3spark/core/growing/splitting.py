@@ -31,7 +31,6 @@ _CRITERIA = {"entropy": ENTROPY, "gain-ratio": GAIN_RATIO, "gini": SQUARES, "var
 _XLOGX = np.arange(1 << 16) * np.log2(np.maximum(np.arange(1 << 16), 1))
 # With more than two classes, every set of values is tried up to this many values.
 _EXHAUSTIVE_SMALL, _EXHAUSTIVE_LARGE = 10, 5
-_TREE_CAUTION, _FOREST_CAUTION = 1.0, 0.0
 
 
 def rule(settings: Settings, layout: Layout, rank: int = 0) -> Rule:
@@ -51,6 +50,7 @@ class Splits(NamedTuple):
 
     feature: Ints  # [node]; LEAF where there is none
     gain: Floats
+    trust: Floats
     rivals: Ints
     rival_gains: Floats
     rows: Ints
@@ -61,7 +61,7 @@ class Splits(NamedTuple):
 
     def take(self, nodes: Ints) -> Splits:
         slots = spans(offsets(self.sizes)[nodes], self.sizes[nodes])
-        by_node, by_slot = self[:6], self[6:]
+        by_node, by_slot = self[:7], self[7:]
         return Splits._make([*(a[nodes] for a in by_node), *(a[slots] for a in by_slot)])
 
     @staticmethod
@@ -77,7 +77,6 @@ class Splitter:
 
     layout: Layout
     rivals: int
-    averaged: bool = False  # whether the trees are a forest's
 
     def __post_init__(self) -> None:
         layout = self.layout
@@ -95,7 +94,6 @@ class Splitter:
             layout.factors / layout.class_weights,
             np.zeros(0),
             layout.dispersion,
-            _FOREST_CAUTION if self.averaged else _TREE_CAUTION,
             np.zeros(values),
             np.zeros(classes),
         )
@@ -128,6 +126,7 @@ class Splitter:
         """`rules` has a `rule` for each node."""
         nodes, room = len(counts.rows), len(counts.slots)
         feature, gain = np.full(nodes, LEAF, np.int32), np.zeros(nodes)
+        trust = np.ones(nodes, np.float32)
         rivals = np.full((nodes, self.rivals), LEAF, np.int32)
         rival_gains = np.zeros((nodes, self.rivals))
         ends = np.zeros(nodes + 1, np.int64)
@@ -138,12 +137,13 @@ class Splitter:
         if self._many:
             chance = self._chance._replace(variances=self._variances(counts))
             value_sets(level, self._features, chance, self._work)
-        chosen = Chosen(feature, gain, rivals, rival_gains, ends[1:], *won)
+        chosen = Chosen(feature, gain, trust, rivals, rival_gains, ends[1:], *won)
         filled = search(level, self._features, self._work, self._found, chosen)
         step = self.layout.step
         return Splits(
             feature,
             gain * step * step,
+            trust,
             rivals,
             (rival_gains * step * step).clip(max=np.finfo(np.float32).max).astype(np.float32),
             counts.rows,

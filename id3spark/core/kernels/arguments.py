@@ -66,7 +66,7 @@ class Level(NamedTuple):
     spread: Floats  # [node] the range of the targets; empty in classification
     rules: Floats  # [node, field of `Rule`]
     sides: Ints  # [slot] for a feature of the kind MANY: the branch of the slot's value
-    trust: Floats  # [slot] at such a feature's first slot: the share of its gain that is no chance
+    trust: Floats  # [slot] at such a feature's first slot: its split's `Tree.trust`
 
 
 class Rule(NamedTuple):
@@ -125,6 +125,7 @@ class Chosen(NamedTuple):
 
     feature: Ints
     gain: Floats
+    trust: Floats
     rivals: Ints
     rival_gains: Floats
     ends: Ints

@@ -80,6 +80,8 @@ def search(level: Level, features: Features, work: Work, found: Candidates, out:
                 out.rivals[node, rank - 1], out.rival_gains[node, rank - 1] = feature, gain
             elif rank == 0:
                 winner, out.feature[node], out.gain[node] = index, feature, gain
+                if features.kinds[feature] == MANY:
+                    out.trust[node] = level.trust[found.slot_starts[index]]
         if seen:
             feature, value, first = found.features[winner], 0, found.slot_starts[winner]
             two = out.feature[node] >= 0 and (rule.binary or features.kinds[feature] > 0)

@@ -17,6 +17,7 @@ class Graph(NamedTuple):
         Ints  # [node] an earlier node with the same rows, to which it offers its split; or -1
     )
     loss: Floats  # [node] as a leaf
+    toll: Floats  # [node] what its own split adds to its children's loss
 
 
 class Tables(NamedTuple):
@@ -42,14 +43,14 @@ def count_leaves(graph: Graph, most: int, alone: Ints, room: Ints) -> None:
 
 
 @kernel
-def fill_tables(graph: Graph, alone: Ints, tables: Tables, margin: float) -> None:
-    """`own` comes in as each node's loss, and `split` as -1. A split must save `margin`."""
+def fill_tables(graph: Graph, alone: Ints, tables: Tables) -> None:
+    """`own` comes in as each node's loss, and `split` as -1."""
     own, joint, room, starts = tables.own, tables.joint, tables.room, tables.starts
     for node in range(len(room) - 1, -1, -1):
         start, child, other = starts[node], graph.first_child[node], graph.stands_for[node]
         if child >= 0:
             for size in range(room[node]):
-                loss = joint[starts[child] + min(size, room[child] - 1)] + margin
+                loss = joint[starts[child] + min(size, room[child] - 1)] + graph.toll[node]
                 if loss <= own[start + size]:
                     own[start + size], tables.split[start + size] = loss, node
         if other >= 0:

@@ -4,7 +4,7 @@ With few rows a value, some values look good by luck, and the best set of them a
 gain much. So the spread between the values is first compared with what chance gives, as in a
 one-way analysis of variance. The excess says how much of a value's distance from the node's mean
 is real: its reliability, which grows with its rows. Values are ordered by their real distance,
-and the order is cut where fresh rows can be expected to gain the most.
+and the order is cut where the real part of the gain is greatest.
 """
 
 import math
@@ -19,12 +19,11 @@ _ORDERS = 8  # how many of the largest classes each lend an order
 
 
 class Chance(NamedTuple):
-    """What is known of the noise, and how to weigh it."""
+    """What is known of the noise."""
 
     factors: Floats  # [statistic] what one of it is worth, without class weights
     variances: Floats  # [node] of the targets; empty in classification
     dispersion: float  # the weight that is as much evidence as one row
-    caution: float  # 1 if a branch's mean is used as it is; less where trees are averaged
     reliability: Floats  # [value] scratch
     real: Floats  # [class] scratch: the real part of all values' distances, summed
 
@@ -119,10 +118,11 @@ def _weigh(node: Node, variance: float, chance: Chance, work: Work) -> bool:
     room = rows - crowding / chance.dispersion - freedom
     if freedom < 1 or between <= 0 or room <= 1e-9 * rows:
         return False
-    excess = between / (noise * node.weight) * (rows - 1) - freedom - _MARGIN * (2 * freedom) ** 0.5
-    if excess <= 0:
+    share = between / (noise * node.weight)
+    excess, margin = share * (rows - 1) - freedom, _MARGIN * (2 * freedom) ** 0.5
+    if excess <= margin:
         return False
-    explained = min(excess / room, 1.0)
+    explained = min((excess - margin * (1 - share)) / room, 1.0)
     prior = chance.dispersion * (1 - explained) / explained
     for index in range(node.classes):
         chance.real[work.classes[index]] = 0.0
@@ -139,7 +139,7 @@ def _weigh(node: Node, variance: float, chance: Chance, work: Work) -> bool:
 
 @helper
 def _cut(node: Node, chance: Chance, work: Work) -> float:
-    """Write the best split to `work.side`. Returns the share of its gain to expect again."""
+    """Write the best split to `work.side`. Returns the real share of its sides' distance."""
     orders = 1 if node.classes <= 2 else min(node.classes, _ORDERS) + (node.classes > 3)
     best, trust = 0.0, 0.0
     for rank in range(orders):
@@ -164,11 +164,10 @@ def _cut(node: Node, chance: Chance, work: Work) -> float:
                 shrunk = work.terms[label, 1] - reliable * work.total[label]
                 seen += distance * distance
                 real += distance * (shrunk - share * chance.real[label])
-            expected = real - chance.caution * (seen - real)
             # Among many classes, squares value parting one from the rest as much as an even split.
-            merit = expected / (share * (1 - share)) ** (1.0 if node.classes <= 2 else 0.75)
+            merit = real / (share * (1 - share)) ** (1.0 if node.classes <= 2 else 0.75)
             if merit > best * (1 + 1e-9):
-                best, trust, stop = merit, min(expected / seen, 1.0), step
+                best, trust, stop = merit, real / seen if real < seen * (1 - 1e-6) else 1.0, step
         if stop >= 0:
             for step in range(node.values):
                 work.side[work.order[step]] = step > stop

@@ -13,7 +13,7 @@ from id3spark.core.columns.column import Column
 from id3spark.core.columns.values import typed_values
 from id3spark.core.trees.decisions import Decision, class_places
 from id3spark.core.trees.monotone import bounded, directions
-from id3spark.core.trees.probabilities import majorities, shrunk, smoothed
+from id3spark.core.trees.probabilities import corrected, majorities, shrunk, smoothed
 from id3spark.core.trees.tallies import WIDE, node_runs
 from id3spark.core.trees.tree import LEAF, Tree
 from id3spark.errors import UserError
@@ -127,11 +127,15 @@ class Model:
                 outputs /= outputs.sum(axis=1, keepdims=True)
         else:
             outputs = smoothed(tree, settings.smoothing or 0)
+        if tree.doubted:
+            outputs = corrected(tree, outputs, self.regression)
         return self._monotone(tree, outputs) if settings.monotone else outputs
 
     def winners(self, tree: Tree) -> Ints:
         """The index of the class that each node predicts."""
-        if self.decision.plain and not (self.settings.monotone or self.settings.shrinkage):
+        if self.decision.plain and not (
+            self.settings.monotone or self.settings.shrinkage or tree.doubted
+        ):
             return majorities(tree)
         if self.regression:
             return np.zeros(len(tree), np.int64)

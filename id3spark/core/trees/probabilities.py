@@ -6,6 +6,7 @@ from id3spark.core.arrays import Floats, Ints
 from id3spark.core.trees.tree import Tree
 
 TIE = 1e-9
+_TRACE = 1e-9  # of each class, so that a child that lacks it by luck can get it back
 
 
 def first_largest(amounts: Floats) -> Ints:
@@ -48,3 +49,25 @@ def shrunk(tree: Tree, values: Floats, rows: Floats, strength: float) -> Floats:
         kept = rows[level, None] / (rows[level, None] + strength)
         result[level] = above + (values[level] - above) * kept
     return result
+
+
+def corrected(tree: Tree, outputs: Floats, regression: bool) -> Floats:
+    """Outputs without the luck in splits on many-valued columns.
+
+    Such a split's values were picked for their labels, so its children lie too far from it. Each
+    keeps the trusted part of its distance, and all nodes below it move along: by the same amount
+    in regression, else by the same factor in each class.
+    """
+    outputs = outputs if regression else outputs + _TRACE * outputs[0]
+    change = np.full(outputs.shape, 0.0 if regression else 1.0)
+    for level in tree.levels[1:]:
+        parent, own = tree.parent[level], outputs[level]
+        luck = (1 - tree.trust[parent, None]) * (own - outputs[parent])
+        if regression:
+            change[level] = change[parent] - luck
+        else:
+            change[level] = change[parent] * (1 - luck / np.where(own > 0, own, 1))
+    if regression:
+        return outputs + change
+    change *= outputs
+    return change / change.sum(axis=1, keepdims=True)

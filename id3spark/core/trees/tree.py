@@ -14,7 +14,14 @@ from id3spark.core.trees.tallies import Tallies
 
 LEAF = -1
 # The fields that describe a node's own split, with the value that they have in a leaf.
-SPLIT_FIELDS = {"feature": LEAF, "threshold": np.nan, "gain": 0, "rivals": LEAF, "rival_gains": 0}
+SPLIT_FIELDS = {
+    "feature": LEAF,
+    "threshold": np.nan,
+    "gain": 0,
+    "trust": 1,
+    "rivals": LEAF,
+    "rival_gains": 0,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +45,7 @@ class Tree:
     feature: Ints  # int32; the index of the column asked about, or LEAF
     threshold: Floats  # NaN unless that column is numeric
     gain: Floats  # the fall in impurity per row: bits, Gini or variance
+    trust: Floats  # float32; the part of the children's distance from the node that is no chance
     rivals: Ints  # [node, rank] int32; the next best features, padded with LEAF; none in a forest
     rival_gains: Floats  # [node, rank] float32
 
@@ -55,6 +63,7 @@ class Tree:
             feature=np.full(size, LEAF, np.int32),
             threshold=np.full(size, np.nan),
             gain=np.zeros(size),
+            trust=np.ones(size, np.float32),
             rivals=np.full((size, rivals), LEAF, np.int32),
             rival_gains=np.zeros((size, rivals), np.float32),
         )
@@ -111,6 +120,11 @@ class Tree:
     @cached_property
     def leaves(self) -> Ints:
         return np.flatnonzero(self.feature == LEAF)
+
+    @cached_property
+    def doubted(self) -> bool:
+        """Whether any split has less than full trust."""
+        return bool((self.trust < 1).any())
 
     def children(self, node: int) -> range:
         return range(self.first_child[node], self.first_child[node + 1])

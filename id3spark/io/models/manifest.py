@@ -76,6 +76,7 @@ def model_hash(model: Model) -> str:
             state.update(np.ascontiguousarray(whole, "<i4").data)
         if newer:
             state.update(np.ascontiguousarray(tree.rest, "u1").data)
+            state.update(np.ascontiguousarray(tree.trust, "<f4").data)
         threshold = np.where(np.isnan(tree.threshold), 0, tree.threshold)
         for real in chain(tree.tallies.parts(), (tree.mean, threshold, tree.gain)):
             state.update(np.ascontiguousarray(real + 0.0, "<f8").data)  # -0.0 + 0.0 is 0.0

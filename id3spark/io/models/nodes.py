@@ -29,7 +29,11 @@ STORED_TYPES = {
     "rivals": pa.list_(pa.string()),
     "rival_gains": pa.list_(pa.float32()),
 }
-ADDED_TYPES = {"rest": pa.bool_(), "mean": pa.float64()}  # in format version 2
+ADDED_TYPES = {
+    "rest": pa.bool_(),
+    "mean": pa.float64(),
+    "trust": pa.float32(),
+}  # in format version 2
 
 
 class FeatureTexts:
@@ -133,6 +137,7 @@ def _without_counts(model: Model, whole: Tree, words: FeatureTexts, first: int) 
         "rivals": _lists(rival_starts, words.named(whole.rivals[listed])),
         "rival_gains": _lists(rival_starts, whole.rival_gains[listed].astype(np.float32)),
         "rest": pa.array(whole.rest),
+        "trust": pa.array(whole.trust, pa.float32(), mask=whole.trust == 1),
         "mean": pa.array(whole.mean) if model.regression else pa.nulls(len(whole), "f8"),
     }
     return pa.record_batch(columns)
@@ -178,7 +183,9 @@ def model_from(manifest: Manifest, nodes: pa.Table | bytes) -> Model:
 def _migrated(nodes: pa.RecordBatch) -> pa.RecordBatch:
     """The nodes of format version 1, where no branch takes the rest and a mean is predicted."""
     columns = {name: nodes[name] for name in STORED_TYPES}
-    return pa.record_batch(columns | {"rest": pa.nulls(len(nodes)), "mean": nodes["prediction"]})
+    return pa.record_batch(
+        columns | dict.fromkeys(ADDED_TYPES, pa.nulls(len(nodes))) | {"mean": nodes["prediction"]}
+    )
 
 
 class _Reader:
@@ -207,6 +214,7 @@ class _Reader:
         tree = Tree.of_leaves(parent, codes, counts, mean, rivals)
         tree.feature[:], tree.threshold[:] = feature, _numbers(got["threshold"])
         tree.rest[:] = _numbers(nodes["rest"].cast(pa.bool_()).fill_null(False))
+        tree.trust[:] = _numbers(nodes["trust"].cast(pa.float32()).fill_null(1))
         tree.gain[:] = _numbers(got["gain"])
         listed = _sizes(got["rivals"])
         paired = (listed == _sizes(got["rival_gains"])) & (listed <= rivals)

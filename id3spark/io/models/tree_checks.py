@@ -33,6 +33,7 @@ def check_tree(tree: Tree, label: Column, features: Sequence[Column]) -> None:
         and (tree.rows > 0).all(),
         "a node's counts are not valid",
     )
+    require(((tree.trust > 0) & (tree.trust <= 1)).all(), "a split's trust is not valid")
     for numbers in (tree.rows, tree.mean, tree.gain, tree.rival_gains):
         require(np.isfinite(numbers).all(), "a node holds a number that is not finite")
 

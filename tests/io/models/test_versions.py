@@ -24,6 +24,8 @@ NUMBERS = TABLE.drop_columns("kind")
     [
         (TWO, {}, 1),
         (TWO, {"class_weights": "balanced", "positive": "false"}, 1),
+        (TWO, {"algorithm": "c45"}, 2),
+        (NUMBERS, {"task": "regression", "algorithm": "cart", "alpha": 0}, 2),
         (TWO, {"threshold": 0.2}, 2),
         (TWO, {"costs": "true=5"}, 2),
         (TWO, {"costs": {"true": {"false": 4, "true": 1}}}, 2),
