@@ -15,7 +15,8 @@ from id3spark.export.report_trees import tree_data
 from id3spark.export.view import View
 from id3spark.wording import named
 
-MAX_NUMBERS = 45_000_000  # that a page may hold; browsers refuse a text of 512 MB
+MAX_CHARACTERS = 500_000_000  # of the data: browsers refuse a longer text
+MAX_NUMBERS = 45_000_000  # that fit in it, known before any is written
 _NUMBERS_PER_NODE = 16  # beside those per class
 _STYLES = "base cards tree print"
 _SCRIPTS = """model dom lines scroller outline search node drawing leaves fields trace
@@ -28,13 +29,19 @@ def report(views: Sequence[View], evaluation: dict[str, Any] | None = None) -> s
     data = model_data(views[0], evaluation)
     data["trees"] = [tree_data(view, evaluation) for view in views]
     text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    text = text.replace("<", "\\u003c")  # so that no value can end the script element
+    if len(text) > MAX_CHARACTERS:
+        raise UserError(
+            f"The report would hold {len(text):,} characters; browsers read {MAX_CHARACTERS:,}. "
+            + _remedy()
+        )
     style, script = _joined(_STYLES, "css"), _joined(_SCRIPTS, "js")
     return Template(_joined("report", "html")).substitute(
         title=html.escape(views[0].model.label.name),
         policy=f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'",
         style=style,
         script=script,
-        data=text.replace("<", "\\u003c"),
+        data=text,
     )
 
 
@@ -45,8 +52,12 @@ def _check_size(views: Sequence[View]) -> None:
     if nodes > limit:
         raise UserError(
             f"The report would hold {nodes:,} nodes; for this model the limit is {limit:,}. "
-            f"Cut it with {named('max_depth')}, or pick one tree with {named('tree')}."
+            + _remedy()
         )
+
+
+def _remedy() -> str:
+    return f"Cut it with {named('max_depth')}, or pick one tree with {named('tree')}."
 
 
 def _joined(names: str, suffix: str) -> str:

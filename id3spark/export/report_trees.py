@@ -12,6 +12,7 @@ from id3spark.export.report_model import adjustments, json_number
 from id3spark.export.view import View, digits, whole_if_near
 
 _FIGURES = ("rate", "low", "high", "lift")
+_MOST_DRAWN = 49  # nodes of a tree that the page draws, for which it needs each branch's answer
 _DIGITS = 12  # enough for a forest's mean probabilities to tie where they do in scoring
 
 
@@ -28,7 +29,7 @@ def tree_data(view: View, evaluation: dict[str, Any] | None) -> dict[str, Any]:
         "feature": tree.feature[:size].tolist(),
         "counts": _listed(whole_if_near(view.counts(slice(size)))),
         "hidden": view.hidden.tolist() if view.cut_note else None,
-        # A node is reached by `conditions[branch[node]]`.
+        # A node is reached by the condition at place `branch[node]`.
         "conditions": _conditions(view),
         "branch": view.branches.places.tolist(),
         # In a shortest rule it reads `terms[term[node]]`, which stands for `replaces[node]` too.
@@ -44,20 +45,19 @@ def tree_data(view: View, evaluation: dict[str, Any] | None) -> dict[str, Any]:
     }
 
 
-def _conditions(view: View) -> list[dict[str, Any]]:
+def _conditions(view: View) -> dict[str, list[Any] | None]:
+    """The tree's distinct conditions, as a list for each of their fields."""
+    conditions, words = view.branches.conditions, view.words
     places = {column.name: place for place, column in enumerate(view.model.features)}
-    return [
-        {
-            "text": view.words.condition(condition),
-            "answer": view.words.branch(condition),
-            "feature": places[condition.column.name],
-            "test": condition.test,
-            "codes": condition.codes,
-            "threshold": json_number(condition.threshold),
-            "missing": condition.missing,
-        }
-        for condition in view.branches.conditions
-    ]
+    return {
+        "text": list(map(words.condition, conditions)),
+        "answer": list(map(words.branch, conditions)) if view.size <= _MOST_DRAWN else None,
+        "feature": [places[condition.column.name] for condition in conditions],
+        "test": [condition.test for condition in conditions],
+        "codes": [condition.codes for condition in conditions],
+        "threshold": [json_number(condition.threshold) for condition in conditions],
+        "missing": [int(condition.missing) for condition in conditions],
+    }
 
 
 def _outputs(view: View) -> dict[str, Any]:

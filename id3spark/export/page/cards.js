@@ -32,7 +32,8 @@ function showLegend(tree) {
   const classes = DATA.classes.slice(0, MOST_IN_LEGEND);
   const keys = classes.map((name, c) => [styled(make("i.dot"), { colour: DATA.colours[c] }), name]);
   if (CLASSES > MOST_IN_LEGEND) keys.push([`and ${amount(CLASSES - MOST_IN_LEGEND)} more`]);
-  if (DATA.regression) keys.push(["Bars show each node's prediction, from the least to the greatest."]);
+  if (DATA.regression)
+    keys.push(["Bars show each node's prediction, from the least to the greatest."]);
   if (tree.note) keys.push([make("b", tree.note)]);
   byId("legend").replaceChildren(...keys.map((key) => make("span", ...key)));
 }
@@ -45,7 +46,11 @@ function importance() {
   const features = rankedFeatures();
   if (!features.length) return [];
   const most = features[0].importance || 1;
-  const item = ({ name, importance }) => ({ name, share: importance / most, text: percent(importance) });
+  const item = ({ name, importance }) => ({
+    name,
+    share: importance / most,
+    text: percent(importance),
+  });
   return [card("section", "Importance", make("div.scrolls", bars(features.map(item))))];
 }
 
@@ -56,12 +61,23 @@ function columns() {
     type,
     missing ? percent(missing) : "none",
   ]);
-  const leftOut = DATA.leftOut.map(([name, reason]) => [name, Object.assign(make("td", `left out: ${reason}`), { colSpan: 3 })]);
-  const content = table("table#columns", ["column", "kind", "type", "missing"], [...rows, ...leftOut]);
+  const leftOut = DATA.leftOut.map(([name, reason]) => [
+    name,
+    Object.assign(make("td", `left out: ${reason}`), { colSpan: 3 }),
+  ]);
+  const content = table(
+    "table#columns",
+    ["column", "kind", "type", "missing"],
+    [...rows, ...leftOut],
+  );
   return card("section", "Columns", make("div.scrolls", content));
 }
 
 function settings() {
   const rows = Object.entries(DATA.settings);
-  return card("section", "Settings", make("div.scrolls", table("table#settings", ["setting", "value"], rows)));
+  return card(
+    "section",
+    "Settings",
+    make("div.scrolls", table("table#settings", ["setting", "value"], rows)),
+  );
 }

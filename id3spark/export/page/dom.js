@@ -31,14 +31,22 @@ function make(kind, ...children) {
 
 // Sets the style sheet's variables: `styled(element, { colour: "red" })` sets --colour.
 function styled(element, variables) {
-  for (const [name, value] of Object.entries(variables)) element.style.setProperty(`--${name}`, value);
+  for (const [name, value] of Object.entries(variables))
+    element.style.setProperty(`--${name}`, value);
   return element;
 }
 
-// A condition with a long set of values. The screen hides its middle, and paper shows all of it.
-function shortened(text) {
-  const [, start, middle, end] = /^(.{120}[^,]*,)(.{120,})(,[^,]*)$/su.exec(text) ?? [];
-  return middle ? make("span", start, make("span.middle", make("span", middle)), end) : text;
+// A condition whose middle can be hidden, if it has a set of well over twice `kept` characters.
+function shortened(text, kept = 120) {
+  const [start, end] = [text.indexOf(", ", kept), text.lastIndexOf(", ")];
+  if (start < 0 || end - start < kept) return text;
+  const middle = make("span.middle", make("span", text.slice(start + 2, end)));
+  return make("span", text.slice(0, start + 2), middle, text.slice(end));
+}
+
+// A name that may wrap after an underscore, a dot or a slash.
+function breakable(name) {
+  return name.split(/(?<=[_./])/).flatMap((part) => [part, make("wbr")]);
 }
 
 function segment(share, colour = null) {
@@ -52,7 +60,7 @@ function pill(text, winner = 0) {
 // Each item is {name, share, text, colour}.
 function bars(items) {
   const cells = items.flatMap(({ name, share, text, colour }) => [
-    make("span", name),
+    make("span", ...breakable(name)),
     make("div.track", segment(share, colour)),
     make("span.muted", text),
   ]);

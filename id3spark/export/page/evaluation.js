@@ -12,10 +12,23 @@ function evaluated() {
 function evaluationCards() {
   if (!DATA.evaluation) return [];
   const { confusion, unknown_labels: unknown } = DATA.evaluation;
-  const rows = Object.values(DATA.evaluation.scores).map(({ name, ours, constant }) => [name, ours, constant]);
-  const headings = ["measure", "this model", rows.some(([, , constant]) => constant) ? "best constant" : ""];
+  const rows = Object.values(DATA.evaluation.scores).map(({ name, ours, constant }) => [
+    name,
+    ours,
+    constant,
+  ]);
+  const headings = [
+    "measure",
+    "this model",
+    rows.some(([, , constant]) => constant) ? "best constant" : "",
+  ];
   const strange = unknown ? `; ${amount(unknown)} with a label that training never saw` : "";
-  const scores = card("section", "Evaluation", make("p.muted", evaluated() + strange), table("table#scores.numbers", headings, rows));
+  const scores = card(
+    "section",
+    "Evaluation",
+    make("p.muted", evaluated() + strange),
+    table("table#scores.numbers", headings, rows),
+  );
   return confusion ? [scores, confusionCard(confusion)] : [scores];
 }
 
@@ -25,9 +38,24 @@ function confusionCard(confusion) {
   const classes = largest.sort((a, b) => a - b);
   const [names, part] = [DATA.classes, confusion].map((all) => classes.map((c) => all[c]));
   const counts = part.map((row) => classes.map((c) => row[c]));
-  const some = classes.length < totals.length ? `; the ${classes.length} largest of ${amount(totals.length)} classes` : "";
-  const content = make("div.scrolls", matrix(names, counts, classes.map((c) => totals[c])));
-  const element = card("section#confusion", "Confusion matrix", make("p.muted", evaluated() + some), content);
+  const some =
+    classes.length < totals.length
+      ? `; the ${classes.length} largest of ${amount(totals.length)} classes`
+      : "";
+  const content = make(
+    "div.scrolls",
+    matrix(
+      names,
+      counts,
+      classes.map((c) => totals[c]),
+    ),
+  );
+  const element = card(
+    "section#confusion",
+    "Confusion matrix",
+    make("p.muted", evaluated() + some),
+    content,
+  );
   element.classList.toggle("wide", classes.length > MOST_LEVEL_HEADINGS);
   return element;
 }
@@ -40,9 +68,15 @@ function matrix(names, counts, totals = null) {
   };
   const rows = counts.map((row, actual) => [
     make("th", names[actual]),
-    ...row.map((count, predicted) => cell(count, actual === predicted, totals?.[actual] ?? sum(row))),
+    ...row.map((count, predicted) =>
+      cell(count, actual === predicted, totals?.[actual] ?? sum(row)),
+    ),
     ...(totals ? [totals[actual] ? percent(row[actual] / totals[actual]) : ""] : []),
   ]);
-  const headings = ["actual ↓ predicted\u00a0→", ...names.map((name) => make("span", name)), ...(totals ? ["recall"] : [])];
+  const headings = [
+    "actual ↓ predicted\u00a0→",
+    ...names.map((name) => make("span", name)),
+    ...(totals ? ["recall"] : []),
+  ];
   return styled(table("table.matrix", headings, rows), { classes: names.length });
 }

@@ -13,7 +13,9 @@ const TIME_CONTROLS = {
 // Gives {label, control, read, wanted}. `read()` is the value as a row holds it, or UNREADABLE.
 function field(feature) {
   const many = feature.words.length > MOST_OPTIONS;
-  const { extra = "", ...made } = (feature.kind === "numeric" ? numberField : many ? longList : list)(feature);
+  const { extra = "", ...made } = (
+    feature.kind === "numeric" ? numberField : many ? longList : list
+  )(feature);
   made.control.dataset.feature = feature.name;
   const name = feature.name + (feature.utc ? " (UTC)" : "");
   return { ...made, label: make("label", make("span", name), made.control, extra) };
@@ -21,7 +23,11 @@ function field(feature) {
 
 function numberField({ type, step, nulls }) {
   const time = TIME_CONTROLS[type];
-  const control = Object.assign(make("input"), { type: time?.type ?? "number", step, placeholder: "missing" });
+  const control = Object.assign(make("input"), {
+    type: time?.type ?? "number",
+    step,
+    placeholder: "missing",
+  });
   const read = () => {
     if (control.validity.badInput) return UNREADABLE;
     if (!control.value) return MISSING;
@@ -34,7 +40,8 @@ function numberField({ type, step, nulls }) {
 function list({ words }) {
   const control = make("select", new Option("missing", ""));
   control.append(...[...words, UNSEEN_WORD].map((word) => new Option(word, word)));
-  const read = () => (control.selectedIndex > words.length ? UNSEEN : control.selectedIndex || MISSING);
+  const read = () =>
+    control.selectedIndex > words.length ? UNSEEN : control.selectedIndex || MISSING;
   return { control, read };
 }
 
@@ -47,7 +54,9 @@ function longList(feature) {
   const suggest = () => {
     const typed = plain(control.value);
     plainWords ??= words.map(plain);
-    const found = words.filter((_, i) => plainWords[i].includes(typed)).sort((a, b) => a.length - b.length);
+    const found = words
+      .filter((_, i) => plainWords[i].includes(typed))
+      .sort((a, b) => a.length - b.length);
     // The browser filters by label too, so that keeps a value that is spelled another way in the list.
     const option = (word) => new Option(word.includes(control.value) ? "" : control.value, word);
     extra.replaceChildren(...[...found.slice(0, MOST_SUGGESTIONS), UNSEEN_WORD].map(option));
@@ -55,7 +64,9 @@ function longList(feature) {
   for (const event of ["focus", "input"]) control.addEventListener(event, suggest);
   const read = () => {
     if (!control.value) return MISSING;
-    return words.indexOf(control.value) + 1 || (control.value === UNSEEN_WORD ? UNSEEN : UNREADABLE);
+    return (
+      words.indexOf(control.value) + 1 || (control.value === UNSEEN_WORD ? UNSEEN : UNREADABLE)
+    );
   };
   return { control, extra, read, wanted: "a value from its list" };
 }

@@ -1,7 +1,7 @@
 // The leaves as a table that sorts by size, rate or lift and filters by the predicted class.
 
-const FIRST_LEAVES = 12;
-const MOST_SHOWN_LEAVES = 3072;
+const FIRST_LEAVES = 16;
+const MOST_SHOWN_LEAVES = 4096;
 const MOST_PRINTED_LEAVES = 200;
 const HAS_EVENT = DATA.decision.positive !== null;
 
@@ -12,7 +12,8 @@ class Leaves {
     byId("counted").append(...sources.map((name) => new Option(`On the ${name}`, name)));
     byId("counted").hidden = sources.length < 2;
     byId("predicted").hidden = DATA.regression;
-    for (const id of ["counted", "predicted"]) byId(id).addEventListener("change", () => this.sort());
+    for (const id of ["counted", "predicted"])
+      byId(id).addEventListener("change", () => this.sort());
     byId("more").addEventListener("click", () => {
       this.limit *= 4;
       this.draw();
@@ -84,7 +85,9 @@ class Leaves {
       predicted ? `, predicting ${predicted}` : "",
     ];
     const event = DATA.classes[DATA.decision.positive] ?? "the predicted class";
-    const [rate, is] = DATA.regression ? ["mean", ""] : ["rate", ` Rate is the share of ${event}, with its 95% interval.`];
+    const [rate, is] = DATA.regression
+      ? ["mean", ""]
+      : ["rate", ` Rate is the share of ${event}, with its 95% interval.`];
     return `${parts.join("")}, on the ${byId("counted").value}.${is} Lift is the ${rate} over that of all rows.`;
   }
 }
@@ -94,11 +97,19 @@ function leafColumns(tree, { rows, rate, low, high, lift }) {
   const { node } = tree.table;
   const total = sum(rows);
   const text = DATA.regression ? (number) => tree.rounded(number) : percent;
-  const interval = (i) => make("small", low[i] === null ? "" : `${text(low[i])} – ${text(high[i])}`);
+  const interval = (i) =>
+    make("small", low[i] === null ? "" : `${text(low[i])} – ${text(high[i])}`);
   const columns = [
     { name: "rule", cell: (i) => leafRule(tree, node[i]) },
-    { name: "predicts", cell: (i) => [predictionPill(tree, node[i]), make("small", link(node[i]))] },
-    { name: "rows", key: "rows", cell: (i) => [amount(rows[i]), make("small", percent(rows[i] / total))] },
+    {
+      name: "predicts",
+      cell: (i) => [predictionPill(tree, node[i]), make("small", link(node[i]))],
+    },
+    {
+      name: "rows",
+      key: "rows",
+      cell: (i) => [amount(rows[i]), make("small", percent(rows[i] / total))],
+    },
     {
       name: DATA.regression ? "mean" : "rate",
       key: "rate",

@@ -8,7 +8,9 @@ function drawLines(box, tree, nodes, hidden = (node) => tree.hidden?.[node]) {
   const deepest = Math.max(...levels);
   // Far down a deep tree, leave out the indentation that all these lines share.
   const shift = Math.max(Math.min(...levels, deepest - MOST_INDENTS), 0);
-  const lines = nodes.map((node, i) => styled(line(tree, node, hidden(node)), { level: levels[i] - shift }));
+  const lines = nodes.map((node, i) =>
+    styled(line(tree, node, hidden(node)), { level: levels[i] - shift }),
+  );
   styled(box, { levels: Math.max(deepest - shift, Math.min(tree.depth, MOST_INDENTS), 1) });
   box.replaceChildren(...lines);
   return lines;
@@ -16,10 +18,15 @@ function drawLines(box, tree, nodes, hidden = (node) => tree.hidden?.[node]) {
 
 function line(tree, node, hidden) {
   const text = make("span.text", make("span.condition", shortened(tree.condition(node))), " ");
-  if (tree.hasChildren(node) && !hidden) text.append(make("span.question", `→ ${question(tree, node)}`));
+  if (tree.hasChildren(node) && !hidden)
+    text.append(make("span.question", `→ ${question(tree, node)}`));
   else text.append(predictionPill(tree, node));
   if (hidden) text.append(" ", make("span.muted", `${counted(hidden, "node")} hidden`));
-  const size = make("span.size", make("span.rows", counted(tree.rows(node), "row")), mix(tree, node));
+  const size = make(
+    "span.size",
+    make("span.rows", counted(tree.rows(node), "row")),
+    mix(tree, node),
+  );
   const element = make("div.line", make("span.stem"), make("span.toggle"), text, size);
   element.dataset.node = node;
   return element;
@@ -39,5 +46,8 @@ function mix(tree, node) {
     return make("span.mix", segment((tree.outputs[node] - low) / (high - low || 1)));
   }
   const parts = tree.shares(node).map((share, c) => [share, DATA.colours[c]]);
-  return make("span.mix", ...parts.filter(([share]) => share > 0.004).map((part) => segment(...part)));
+  return make(
+    "span.mix",
+    ...parts.filter(([share]) => share > 0.004).map((part) => segment(...part)),
+  );
 }

@@ -32,7 +32,7 @@ class Tree {
   walk(isOpen = () => true) {
     const { first } = this;
     const nodes = [];
-    for (const stack = [0]; stack.length; ) {
+    for (const stack = [0]; stack.length;) {
       const node = stack.pop();
       nodes.push(node);
       if (!isOpen(node)) continue;
@@ -42,7 +42,7 @@ class Tree {
   }
 
   condition(node) {
-    return node ? this.conditions[this.branch[node]].text : "All rows";
+    return node ? this.conditions.text[this.branch[node]] : "All rows";
   }
 
   path(node) {
@@ -95,11 +95,22 @@ class Tree {
     return result;
   }
 
+  // Whether a value meets the condition at this place.
+  takes(place, value) {
+    const { test, codes, threshold, missing } = this.conditions;
+    if (value === MISSING) return Boolean(missing[place]);
+    if (test[place] === "in") return codes[place].includes(value);
+    if (test[place] === "not in") return !codes[place].includes(value);
+    if (test[place] === "present") return true;
+    const limit = Number(threshold[place]);
+    return test[place] === "<=" ? value <= limit : value > limit;
+  }
+
   // The node where a row ends.
   route(row) {
     let node = 0;
-    for (let child = this.first[0]; child < this.first[node + 1]; ) {
-      if (takes(this.conditions[this.branch[child]], row[this.feature[node]])) {
+    for (let child = this.first[0]; child < this.first[node + 1];) {
+      if (this.takes(this.branch[child], row[this.feature[node]])) {
         node = child;
         child = this.first[node];
       } else child++;
@@ -110,14 +121,6 @@ class Tree {
 
 function sum(numbers) {
   return numbers.reduce((total, number) => total + number, 0);
-}
-
-function takes({ test, codes, threshold, missing }, value) {
-  if (value === MISSING) return missing;
-  if (test === "in") return codes.includes(value);
-  if (test === "not in") return !codes.includes(value);
-  if (test === "present") return true;
-  return test === "<=" ? value <= Number(threshold) : value > Number(threshold);
 }
 
 // What the trees say together: their mean outputs, and the class that follows from them.

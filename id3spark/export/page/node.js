@@ -32,14 +32,21 @@ function ownMean(tree, node) {
 function distribution(tree, node, most = FIRST_CLASSES) {
   const [counts, shares, outputs] = [tree.countsOf(node), tree.shares(node), tree.outputsOf(node)];
   const winner = tree.winners[node];
-  const present = [...counts.keys()].filter((c) => counts[c] || c === winner || outputs[c] >= 0.005);
+  const present = [...counts.keys()].filter(
+    (c) => counts[c] || c === winner || outputs[c] >= 0.005,
+  );
   const ranked = present.sort((a, b) => counts[b] - counts[a]);
   const isShown = (c, rank) => rank < most || c === winner || ranked.length === most + 1;
   const figures = (classes) => {
     const total = (numbers) => sum(classes.map((c) => numbers[c]));
-    return [amount(total(counts)), percent(total(shares)), ...(tree.outputs ? [percent(total(outputs))] : [])];
+    return [
+      amount(total(counts)),
+      percent(total(shares)),
+      ...(tree.outputs ? [percent(total(outputs))] : []),
+    ];
   };
-  const name = (c) => make("td", DATA.classes[c], make("div.track", segment(shares[c], DATA.colours[c])));
+  const name = (c) =>
+    make("td", DATA.classes[c], make("div.track", segment(shares[c], DATA.colours[c])));
   const rows = ranked.filter(isShown).map((c) => [name(c), ...figures([c])]);
   const others = ranked.filter((c, rank) => !isShown(c, rank));
   if (others.length) {

@@ -13,7 +13,8 @@ class Outline {
 
   show(tree) {
     this.tree = tree;
-    const levels = tree.size > OPEN_AT_FIRST ? Math.max(tree.level[OPEN_AT_FIRST] - 1, 1) : Infinity;
+    const levels =
+      tree.size > OPEN_AT_FIRST ? Math.max(tree.level[OPEN_AT_FIRST] - 1, 1) : Infinity;
     this.open = Uint8Array.from(tree.level, (level) => level < levels);
     this.nodes = null; // those that are not folded away, in reading order; null until laid out
     this.isMatch = () => false;
@@ -24,7 +25,11 @@ class Outline {
     const { tree } = this;
     drawLines(byId("lines"), tree, nodes).forEach((line, i) => {
       const node = nodes[i];
-      Object.assign(line, { role: "treeitem", id: `node-${node}`, ariaLevel: tree.level[node] + 1 });
+      Object.assign(line, {
+        role: "treeitem",
+        id: `node-${node}`,
+        ariaLevel: tree.level[node] + 1,
+      });
       if (tree.hasChildren(node)) line.ariaExpanded = Boolean(this.open[node]);
     });
     this.mark();
@@ -81,18 +86,19 @@ class Outline {
     const moved = (by) => nodes[Math.min(Math.max(place + by, 0), nodes.length - 1)];
     const unfolded = this.open[selected] && tree.hasChildren(selected);
     // The node to select, and whether the one selected now is then open.
-    const [target, open = this.open[selected]] = {
-      ArrowDown: [moved(1)],
-      ArrowUp: [moved(-1)],
-      PageDown: [moved(this.scroller.page)],
-      PageUp: [moved(-this.scroller.page)],
-      Home: [0],
-      End: [nodes.at(-1)],
-      ArrowRight: [unfolded ? tree.first[selected] : selected, true],
-      ArrowLeft: [unfolded ? selected : Math.max(tree.parent[selected], 0), false],
-      Enter: [selected, !unfolded],
-      " ": [selected, !unfolded],
-    }[event.key] ?? [];
+    const [target, open = this.open[selected]] =
+      {
+        ArrowDown: [moved(1)],
+        ArrowUp: [moved(-1)],
+        PageDown: [moved(this.scroller.page)],
+        PageUp: [moved(-this.scroller.page)],
+        Home: [0],
+        End: [nodes.at(-1)],
+        ArrowRight: [unfolded ? tree.first[selected] : selected, true],
+        ArrowLeft: [unfolded ? selected : Math.max(tree.parent[selected], 0), false],
+        Enter: [selected, !unfolded],
+        " ": [selected, !unfolded],
+      }[event.key] ?? [];
     if (target === undefined || event.altKey || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
     this.setOpen(selected, open);

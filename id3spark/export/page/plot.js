@@ -31,13 +31,20 @@ function shareAxis(title, numbers = [0, 1]) {
 class Plot {
   constructor(x, y) {
     const { width, height, right, top, bottom } = FRAME;
-    const left = Math.max(FRAME.left, 26 + 6.5 * Math.max(...y.ticks.map((tick) => y.text(tick).length)));
+    const left = Math.max(
+      FRAME.left,
+      26 + 6.5 * Math.max(...y.ticks.map((tick) => y.text(tick).length)),
+    );
     this.x = (number) => left + (right - left) * x.share(number);
     this.y = (number) => bottom + (top - bottom) * y.share(number);
     const middle = { "text-anchor": "middle" };
     this.element = svg(
       "svg.plot",
-      { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${y.title} against ${x.title}` },
+      {
+        viewBox: `0 0 ${width} ${height}`,
+        role: "img",
+        "aria-label": `${y.title} against ${x.title}`,
+      },
       ...x.ticks.flatMap((tick) => [
         svg("path.grid", { d: `M${this.x(tick)} ${top}V${bottom}` }),
         svg("text", { x: this.x(tick), y: bottom + 16, ...middle }, x.text(tick)),
@@ -47,7 +54,11 @@ class Plot {
         svg("text", { x: left - 6, y: this.y(tick) + 4, "text-anchor": "end" }, y.text(tick)),
       ]),
       svg("text", { x: (left + right) / 2, y: height - 6, ...middle }, x.title),
-      svg("text", { transform: `translate(11 ${(top + bottom) / 2}) rotate(-90)`, ...middle }, y.title),
+      svg(
+        "text",
+        { transform: `translate(11 ${(top + bottom) / 2}) rotate(-90)`, ...middle },
+        y.title,
+      ),
     );
   }
 

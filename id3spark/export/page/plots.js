@@ -1,6 +1,9 @@
 // The plots that the model and its evaluation have data for.
 
-const DIAGONAL = [[0, 0], [1, 1]];
+const DIAGONAL = [
+  [0, 0],
+  [1, 1],
+];
 
 function plotCards(trees) {
   const cards = [];
@@ -8,9 +11,14 @@ function plotCards(trees) {
   if (points) {
     const event = DATA.classes[DATA.evaluation.positive];
     const recall = shareAxis("true positive rate");
-    const onRoc = ({ found, alarms, missed, cleared }) => [alarms / (alarms + cleared), found / (found + missed)];
+    const onRoc = ({ found, alarms, missed, cleared }) => [
+      alarms / (alarms + cleared),
+      found / (found + missed),
+    ];
     const onGains = (point) => [point.flagged, onRoc(point)[1]];
-    const roc = new Plot(shareAxis("false positive rate"), recall).line(DIAGONAL, "guide").line(points.map(onRoc));
+    const roc = new Plot(shareAxis("false positive rate"), recall)
+      .line(DIAGONAL, "guide")
+      .line(points.map(onRoc));
     const gains = new Plot(shareAxis("rows, likeliest first"), shareAxis("events captured"));
     gains.line(DIAGONAL, "guide").line(points.map(onGains));
     const onMove = (point) => {
@@ -20,8 +28,18 @@ function plotCards(trees) {
     const chance = "The dashed line is chance; the ring is the threshold.";
     cards.push(
       thresholdCard(points, onMove),
-      plotCard("roc", "ROC", roc, `${event} against the rest: AUC ${DATA.evaluation.scores.auc.ours}. ${chance}`),
-      plotCard("gains", "Gains", gains, `How much of ${event} the likeliest rows hold. ${chance}`),
+      plotCard(
+        "roc",
+        "ROC",
+        roc,
+        `${event} against the rest: AUC ${DATA.evaluation.scores.auc.ours}. ${chance}`,
+      ),
+      plotCard(
+        "gains",
+        "Gains",
+        gains,
+        `The share of all ${event} rows among the likeliest rows. ${chance}`,
+      ),
     );
   }
   if (DATA.evaluation?.calibration?.length) cards.push(calibration(DATA.evaluation.calibration));
@@ -57,9 +75,23 @@ function calibration(bands) {
   const range = [0, ...points.flatMap(([predicted, observed]) => [predicted, observed])];
   const x = shareAxis("predicted probability", range);
   const plot = new Plot(x, shareAxis("observed rate", range));
-  plot.line([[0, 0], [x.ticks.at(-1), x.ticks.at(-1)]], "guide").line(points).dots(points);
+  plot
+    .line(
+      [
+        [0, 0],
+        [x.ticks.at(-1), x.ticks.at(-1)],
+      ],
+      "guide",
+    )
+    .line(points)
+    .dots(points);
   const event = DATA.classes[DATA.evaluation.positive];
-  return plotCard("calibration", "Calibration", plot, `On the dashed line, ${event} is as common as predicted.`);
+  return plotCard(
+    "calibration",
+    "Calibration",
+    plot,
+    `On the dashed line, ${event} rows are as common as predicted.`,
+  );
 }
 
 function sizes({ name, share, by, points }, own) {

@@ -1,5 +1,6 @@
 // Finding nodes by their conditions, their predictions or their numbers.
 
+const MOST_COMPLETIONS = 20; // values that the start of one may stand for
 const SIGNS = { "≤": "<=", "≥": ">=", "≠": "!=", "==": "=" };
 
 class Search {
@@ -54,15 +55,19 @@ function matcher(tree, query) {
 
 function termMatcher(tree, term) {
   const wanted = plain(term);
-  const has = (text) => plain(text).includes(wanted);
   const named = DATA.features.map((feature) => namedValues(feature, wanted));
-  const conditions = tree.conditions.map((condition) => {
-    const values = named[condition.feature];
-    return values.length ? values.some((value) => takes(condition, value)) : has(condition.text);
+  tree.plain ??= { conditions: tree.conditions.text.map(plain), terms: tree.terms.map(plain) };
+  const conditions = tree.plain.conditions.map((text, place) => {
+    const values = named[tree.conditions.feature[place]];
+    return values.length ? values.some((value) => tree.takes(place, value)) : text.includes(wanted);
   });
-  const classes = DATA.classes.map(has);
-  const predicts = (node) => (DATA.regression ? has(tree.prediction(node)) : classes[tree.winners[node]]);
-  return (node) => Boolean(conditions[tree.branch[node]]) || (!tree.hasChildren(node) && predicts(node));
+  const classes = DATA.classes.map((name) => plain(name).includes(wanted));
+  const predicts = (node) =>
+    DATA.regression ? plain(tree.prediction(node)).includes(wanted) : classes[tree.winners[node]];
+  return (node) =>
+    (node > 0 && conditions[tree.branch[node]]) ||
+    tree.plain.terms[tree.term[node]] === wanted ||
+    (!tree.hasChildren(node) && predicts(node));
 }
 
 // The values that `name=value` names in a feature, as a row would hold them.
@@ -71,10 +76,14 @@ function namedValues({ name, kind, type, words }, term) {
   const text = term.startsWith(start) && term.slice(start.length);
   if (!text) return [];
   if (text === "<missing>") return [MISSING];
-  if (kind === "numeric") return type in TIME_CONTROLS || Number.isNaN(Number(text)) ? [] : [Number(text)];
+  if (kind === "numeric")
+    return type in TIME_CONTROLS || Number.isNaN(Number(text)) ? [] : [Number(text)];
   const values = words.map(plain);
-  const fits = values.includes(text) ? (value) => value === text : (value) => value.startsWith(text);
-  return values.flatMap((value, i) => (fits(value) ? [i + 1] : []));
+  const fits = values.includes(text)
+    ? (value) => value === text
+    : (value) => value.startsWith(text);
+  const codes = values.flatMap((value, i) => (fits(value) ? [i + 1] : []));
+  return codes.length > MOST_COMPLETIONS ? [] : codes;
 }
 
 // Text without what a person may type another way: case, accents, spaces, quotes, thousands commas.

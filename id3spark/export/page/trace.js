@@ -8,11 +8,15 @@ class Trace {
     byId("trace").hidden = !this.fields.size;
     form.append(...[...this.fields.values()].map(({ label }) => label));
     form.addEventListener("submit", (event) => event.preventDefault());
-    form.addEventListener("reset", () => this.clear());
+    form.addEventListener("reset", () => {
+      this.clear();
+      outline.select(0);
+    });
     form.addEventListener("input", () => this.run());
     // A half-typed date fires no input event.
     form.addEventListener("keyup", ({ target }) => {
-      if (target.validity.badInput !== target.matches("[aria-invalid=true]:not([list])")) this.run();
+      if (target.validity.badInput !== target.matches("[aria-invalid=true]:not([list])"))
+        this.run();
     });
     this.clear();
   }
@@ -30,6 +34,7 @@ class Trace {
     const unread = [...this.fields].filter(([i]) => row[i] === UNREADABLE);
     if (unread.length) {
       const needs = unread.map(([i, { wanted }]) => `${DATA.features[i].name} needs ${wanted}`);
+      this.outline.select(0);
       this.mark(row, new Set());
       return this.say([make("span.problem", `No prediction: ${needs.join("; ")}.`)]);
     }
@@ -39,7 +44,8 @@ class Trace {
     this.mark(row, new Set([0, ...tree.path(node)].map((step) => tree.feature[step])));
     const given = [...this.fields].filter(([i]) => row[i] !== MISSING);
     const values = given.map(([i, { control }]) => `${DATA.features[i].name} = ${control.value}`);
-    if (given.length < this.fields.size) values.push(`${given.length ? "the rest" : "everything"} missing`);
+    if (given.length < this.fields.size)
+      values.push(`${given.length ? "the rest" : "everything"} missing`);
     this.say(answer(this.trees, tree, row), `Read as: ${values.join(" · ")}`);
   }
 

@@ -55,21 +55,24 @@ def test_leaves_count_true_rows_in_training_and_on_a_table(page):
 
 def test_a_long_table_of_leaves_grows_on_request(page):
     page.open(full(5))
-    assert page.find("#leaves-note").text.startswith("The first 12 of 32 leaves")
+    assert page.find("#leaves-note").text.startswith("The first 16 of 32 leaves")
     page.find("#more").click()
     assert len(page.cells("#leaves")) == 32 and not page.find("#more").is_displayed()
 
 
-@pytest.mark.parametrize(("depth", "width"), [(2, 1400), (4, 1400), (4, 960), (3, 360)])
-def test_drawn_boxes_keep_apart_and_follow_their_parents(page, depth, width):
-    page.open(wordy(depth), width)
+@pytest.mark.parametrize("width", [1400, 360])
+@pytest.mark.parametrize("shape", ["full", "ragged"])
+def test_drawn_boxes_keep_apart_and_follow_their_parents(page, shape, width):
+    model = wordy(4) if shape == "full" else fit(loans(400, 3), min_rows_split=50, max_depth=5)
+    [tree] = model.trees
+    page.open(model, width)
     boxes = dict(zip(page.each(".box", "+e.dataset.node"), page.each(".box", BOX), strict=True))
-    assert sorted(boxes) == list(range(2 ** (depth + 1) - 1))
+    assert sorted(boxes) == list(range(len(tree)))
     ends = (("left", "right"), ("top", "bottom"))
     for a, b in combinations(boxes.values(), 2):
         assert any(a[end] <= b[start] or b[end] <= a[start] for start, end in ends)
     start, end = ends[not page.texts(".sideways")]
-    assert all(boxes[node][start] > boxes[(node - 1) // 2][end] for node in boxes if node)
+    assert all(boxes[node][start] > boxes[tree.parent[node]][end] for node in boxes if node)
     assert page.run("return document.documentElement.scrollWidth") <= width
 
 

@@ -180,6 +180,8 @@ def test_131_071_nodes_put_only_a_screenful_in_the_page(page):
     page.find("#outline").send_keys(Keys.END)
     assert page.texts("#node .eyebrow") == ["Leaf 131070 · depth 16"]
     assert len(page.texts("*")) < 1000
+    page.search("39999.5<x<=40000.5")  # as the table of leaves words it
+    assert page.selected == 65535 + 40000
     page.search("x <= 40,000.5")
     assert page.texts("[aria-selected=true] .condition") == ["x<=40000.5"]
 
@@ -194,3 +196,6 @@ def test_a_model_too_large_for_a_page_is_refused(monkeypatch):
     monkeypatch.setattr(report, "MAX_NUMBERS", 1800)
     with pytest.raises(UserError, match=r"127 nodes; .* limit is 100\. Cut it with --max-depth"):
         render(full(6), "html")
+    monkeypatch.setattr(report, "MAX_CHARACTERS", 1000)
+    with pytest.raises(UserError, match=r"characters; browsers read 1,000\. Cut it with"):
+        render(full(4), "html")

@@ -20,7 +20,7 @@ def test_a_folded_tree_prints_whole_and_without_controls(page):
     assert "64 leaves, on the training rows" in rest and len(set(re.findall(r"#\d+", rest))) == 64
     assert "window_rounds" in rest
     assert not re.search("not printed|Unfold|Search|Show more|Clear|Every class", text)
-    assert len(page.cells("#leaves")) == 12 and len(page.texts(".line")) == 3
+    assert len(page.cells("#leaves")) == 16 and len(page.texts(".line")) == 3
 
 
 def test_a_large_tree_says_what_is_cut(page):
@@ -37,7 +37,7 @@ def test_long_sets_print_whole_though_the_screen_shortens_them(page):
     labels = np.repeat(np.arange(120) % 2, 30)
     page.open(fit({"town": towns, "y": labels}, split="binary", features=("town",)))
     assert "town06" not in page.find("#node-1").text
-    assert page.printed().count("town060") >= 3  # in the drawing, the outline and the leaves
+    assert page.printed().count("town060") == 2  # in the outline and in the leaves
 
 
 def test_a_forest_prints_the_chosen_tree_its_plots_and_a_traced_row(page):
