@@ -19,12 +19,13 @@ from id3spark.core.columns.histogram import Histogram
 from id3spark.core.columns.identifiers import MANY_ROWS
 from id3spark.core.columns.labels import label_of
 from id3spark.core.columns.latest import Latest
+from id3spark.core.columns.long_texts import may_be_kept, within_limit
 from id3spark.core.columns.misread_text import judge_amounts
 from id3spark.core.columns.roles import Roles
 from id3spark.core.columns.spelling import Spelling
 from id3spark.core.columns.summary import Summary
 from id3spark.core.columns.survey import CHUNK, SURVEY, Survey, Surveyor
-from id3spark.core.columns.values import as_numbers
+from id3spark.core.columns.values import as_numbers, type_of
 from id3spark.core.columns.zones import with_zone
 from id3spark.core.dataset import Dataset, Item
 from id3spark.core.table import Table
@@ -67,7 +68,13 @@ class Description:
 def describe(table: Table, settings: Settings, stack: ExitStack) -> tuple[Description, Dataset]:
     """The columns, and the chunks, which can be read while the stack is open."""
     roles = Roles.of(table.schema, settings, table.spelling.declared if table.spelling else {})
-    surveyor = Surveyor(roles, settings, table.spelling)
+    needed = roles.asked_for | roles.left_out.keys()
+    optional = frozenset(
+        place
+        for place, field in enumerate(roles.features)
+        if type_of(field.type) == "text" and field.name not in needed
+    )
+    surveyor = Surveyor(roles, settings, table.spelling, optional)
     columns, survey, chunks = _surveyed(table, surveyor, stack)
     last = len(columns) - 1
     label = label_of(
@@ -109,16 +116,7 @@ def _surveyed(
 ) -> tuple[list[Column], Survey, Dataset]:
     """The kind of each column, the survey, and the chunks."""
     roles = surveyor.roles
-    batches = table.batches(roles.names)
-    if table.quick_to_reread:
-        surveys, chunks = batches.map(surveyor.surveys), batches.map(surveyor.chunks)
-    else:
-        both = stack.enter_context(batches.map(surveyor.read).cached(often=False))
-        surveys, chunks = both.only(SURVEY), both.only(CHUNK)
-    survey = surveys.reduce(Survey.merge, 1, "read the table", len(roles.fields) << 20).get(SURVEY)
-    if survey is None or not survey.rows:
-        labelled = " with a label and a weight above 0" if survey else ""
-        raise UserError(f"The table has no rows{labelled}.")
+    survey, chunks = _read(table, surveyor, stack)
     columns = [
         kinds.decide(field, survey.columns[place], roles.forced.get(field.name), surveyor.settings)
         for place, field in enumerate(roles.fields)
@@ -133,6 +131,26 @@ def _surveyed(
         listed = again.reduce(Survey.merge, 1, "list values", len(unlisted) << 20)[SURVEY]
         survey = replace(survey, columns=survey.columns | listed.columns)
     return columns, survey, chunks
+
+
+def _read(table: Table, surveyor: Surveyor, stack: ExitStack) -> tuple[Survey, Dataset]:
+    """One pass, and another if a column with long texts turns out to be no identifier."""
+    roles = surveyor.roles
+    batches, own = table.batches(roles.names), stack.enter_context(ExitStack())
+    if table.quick_to_reread:
+        surveys, chunks = batches.map(surveyor.surveys), batches.map(surveyor.chunks)
+    else:
+        both = own.enter_context(batches.map(surveyor.read).cached(often=False))
+        surveys, chunks = both.only(SURVEY), both.only(CHUNK)
+    survey = surveys.reduce(Survey.merge, 1, "read the table", len(roles.fields) << 20).get(SURVEY)
+    if survey is None or not survey.rows:
+        labelled = " with a label and a weight above 0" if survey else ""
+        raise UserError(f"The table has no rows{labelled}.")
+    abridged = {place: within_limit(survey.columns[place]) for place in survey.abridged}
+    if needed := {place for place in abridged if may_be_kept(abridged[place], survey.rows)}:
+        own.close()
+        return _read(table, replace(surveyor, may_abridge=surveyor.may_abridge - needed), stack)
+    return replace(survey, columns=survey.columns | abridged), chunks
 
 
 def _chosen(

@@ -13,6 +13,7 @@ from id3spark.core.arrays import Floats, Ints
 from id3spark.core.batches import in_tables
 from id3spark.core.columns.histogram import Histogram
 from id3spark.core.columns.labels import check_classes
+from id3spark.core.columns.long_texts import abridged
 from id3spark.core.columns.roles import Roles
 from id3spark.core.columns.spelling import Spelling
 from id3spark.core.columns.summary import Summary, summarise
@@ -55,6 +56,7 @@ class Survey:
     weights: Histogram  # the observations by weight
     whole: bool  # whether all weights are whole numbers
     skipped: int = 0
+    abridged: frozenset[int] = frozenset()  # the columns that have stand-ins for long texts
 
     @property
     def observations(self) -> int:
@@ -70,6 +72,7 @@ class Survey:
             Histogram.merge([part.weights for part in parts]),
             all(part.whole for part in parts),
             sum(part.skipped for part in parts),
+            frozenset().union(*(part.abridged for part in parts)),
         )
 
 
@@ -80,6 +83,7 @@ class Surveyor:
     roles: Roles
     settings: Settings
     spelling: Spelling | None
+    may_abridge: frozenset[int]  # the text columns whose long texts are not known to be needed
 
     def parse(self, place: int) -> Spelling | None:
         """How a column's texts are read as numbers; None if they are not."""
@@ -94,11 +98,11 @@ class Surveyor:
         fields, surveys = self.roles.fields, []
         listed = {p: self.roles.forced.get(f.name) == "categorical" for p, f in enumerate(fields)}
         for table in in_tables(items, len(fields)):
-            chunk = self._chunk(table)
+            chunk, places = self._abridged(self._chunk(table))
             survey = self._survey(chunk, listed)
             if not self.settings.regression:  # at once, before more of the table is read
                 check_classes(self.roles.label.name, survey.columns[len(fields) - 1])
-            surveys.append(replace(survey, skipped=len(table) - survey.rows))
+            surveys.append(replace(survey, skipped=len(table) - survey.rows, abridged=places))
             surveys = [Survey.merge(surveys)] if len(surveys) > 8 else surveys
             if survey.rows:
                 yield CHUNK, chunk
@@ -110,11 +114,19 @@ class Surveyor:
 
     def chunks(self, items: Iterator[Item]) -> Iterable[Item]:
         chunks = map(self._chunk, in_tables(items, len(self.roles.fields)))
-        return ((CHUNK, chunk) for chunk in chunks if len(chunk.columns[-1]))
+        return ((CHUNK, self._abridged(chunk)[0]) for chunk in chunks if len(chunk.columns[-1]))
 
     def relist(self, places: list[int], items: Iterator[Item]) -> Iterable[Item]:
         """Surveys of some columns again, with all their values listed."""
         return ((SURVEY, self._survey(chunk, dict.fromkeys(places, True))) for _, chunk in items)
+
+    def _abridged(self, chunk: Chunk) -> tuple[Chunk, frozenset[int]]:
+        """The chunk with stand-ins for its long texts, and the places of the columns with any."""
+        columns = list(chunk.columns)
+        for place in self.may_abridge:
+            columns[place] = abridged(columns[place])
+        places = frozenset(p for p in self.may_abridge if columns[p] is not chunk.columns[p])
+        return chunk._replace(columns=columns), places
 
     def _chunk(self, table: pa.Table) -> Chunk:
         settings, spelling, roles = self.settings, self.spelling, self.roles
