@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 from urllib.parse import unquote, urlparse
 
-from id3spark.errors import TransientError, UserError, suggestion
+from id3spark.errors import EmptyInputError, TransientError, UserError, suggestion
 from id3spark.io.table_formats import LoggedTable, find_table
 from id3spark.wording import named
 
@@ -57,6 +57,13 @@ def changed(file: str) -> TransientError:
     return TransientError(f"{file} changed while it was being read. Run again once it is whole.")
 
 
+def only_in_subfolders(path: str) -> UserError:
+    return UserError(
+        f"{path} holds no files to read. For files in subfolders, give a glob such as "
+        f"{os.path.join(path, '*')!r}."
+    )
+
+
 @dataclass(frozen=True)
 class Listing:
     """Files in the order of their names, and the keys of the `key=value` folders above them."""
@@ -95,12 +102,11 @@ def list_files(path: str) -> Listing:
             stamps[file], bases[file] = _readable(file), root
     if table := find_table({*roots, *map(os.path.dirname, stamps)} - stamps.keys()):
         raise table.not_loose_files(path)
+    if not any(stamp.size for stamp in stamps.values()):
+        raise EmptyInputError(f"{path} is empty.")
     keys_of = _chosen(bases)
     if not keys_of:
-        raise UserError(
-            f"{path} holds no files to read. For files in subfolders, give a glob such as "
-            f"{os.path.join(path, '*')!r}."
-        )
+        raise only_in_subfolders(path)
     files = sorted(file for file in keys_of if stamps[file].size) or sorted(keys_of)
     for file in files:
         if keys_of[file] != keys_of[files[0]]:
@@ -208,7 +214,9 @@ def _readable(file: str) -> Stamp:
 def hidden(name: str) -> bool:
     """Whether readers skip a file or folder of this name. `hdfs dfs -put` is still copying some."""
     return (
-        name.startswith(".") or name.endswith("._COPYING_") or (name[0] == "_" and "=" not in name)
+        name.startswith((".", "~$"))
+        or name.endswith("._COPYING_")
+        or (name[0] == "_" and "=" not in name)
     )
 
 

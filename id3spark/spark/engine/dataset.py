@@ -27,7 +27,7 @@ from id3spark.spark.session.broadcast import Broadcast
 from id3spark.spark.session.pandas_warning import without_pandas_warning
 from id3spark.wording import named
 
-_MERGED_ON_DRIVER = 128 << 20  # bytes, by a bound that is seldom near
+_MERGED_ON_DRIVER = 192 << 20  # bytes, by a bound that is seldom near
 _OUR_ERROR = re.compile(r"^\s*id3spark\.errors\.(User|Transient)Error: (.*)", re.MULTILINE)
 Check = Callable[[], None]  # called once files have been read: it refuses any that has changed
 

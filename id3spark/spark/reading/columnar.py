@@ -36,6 +36,9 @@ _FOOTER_BYTES = 64 << 20  # of files for each core, up to which all are fetched 
 _CELL_BYTES = 10  # fetching so many bytes twice takes as long as one value's crossing
 _SPARE_BYTES = 32 << 20  # unneeded bytes that cost less than starting Spark's reader
 _SHARE_ROWS, _MOST_SHARES = 200_000, 8
+# A Parquet file ends with its footer, the footer's length in four little-endian bytes, and `PAR1`.
+_LENGTH = ", ".join(f"hex(substr(content, {place}, 1))" for place in (-5, -6, -7, -8))
+_PARQUET_END = f"substr(content, -int(least(length, 12 + bigint(conv(concat({_LENGTH}), 16, 10)))))"
 # Session settings under which Spark reads Parquet otherwise than Arrow, with the values that do.
 _UNUSUAL = {
     "binaryAsString": "true",
@@ -111,7 +114,8 @@ class _Columnar:
         if stored.size > _FOOTER_BYTES * stored.cluster.parallelism and self.frame is not None:
             by_age = sorted(stored.listing.files, key=lambda f: stored.listing.stamps[f].modified)
             only = sorted({by_age[0], by_age[-1]})
-        feed = stored.fetch(partial(_footer, self.format), only=only)
+        end = _PARQUET_END if self.format == "parquet" else ""
+        feed = stored.fetch(partial(_footer, self.format), only=only, end=end)
         found = feed.dataset().map(_together)
         footers = [footer for _, some in found.collect("read the footers") for footer in some]
         return sorted(footers, key=lambda footer: footer.file)

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import functions as F
 
-from id3spark.errors import UserError
+from id3spark.errors import EmptyInputError, UserError
 from id3spark.io.csv.dialect import SAMPLE_BYTES, Dialect, settle
 from id3spark.io.csv.reader import block_bytes, parse
 from id3spark.io.files import compression_of
@@ -50,7 +50,7 @@ def open_stored_csv(stored: StoredFiles, source: Source) -> FileTable:
         if dialect := settle(file, chunks, source):
             break
     else:
-        raise UserError(f"{source.path} is empty.")
+        raise EmptyInputError(f"{source.path} is empty.")
     schema = with_partitions(pa.schema(dict.fromkeys(dialect.names, pa.string())), listing, False)
     return FileTable(
         stored.spark,

@@ -25,7 +25,7 @@ LISTING_OPTIONS = (
 MOST_FETCHED_BYTES = (1 << 31) - (1 << 20)  # a JVM's array holds no more
 _HEAP_COPIES = 8  # of a file, on its way from the storage to Python
 _HEAD_LINES = 5_000
-_OWN_COLUMNS = ("path", "modificationtime", "length", "content")  # of Spark's `binaryFile`
+_OWN_COLUMNS = ("path", "modificationTime", "length", "content")  # of Spark's `binaryFile`
 # As on the local engine: no file is passed over, and a time in a folder's name is in UTC.
 _DEFAULTS = {"ignoreMissingFiles": "false", "ignoreCorruptFiles": "false", "timeZone": "UTC"}
 
@@ -98,21 +98,31 @@ class StoredFiles:
     @property
     def can_fetch(self) -> bool:
         """Whether Spark can hand each file whole to a task, given the memory."""
-        clash = any(key.lower() in _OWN_COLUMNS for key in self.listing.keys)
+        clash = any(key.lower() == own.lower() for key in self.listing.keys for own in _OWN_COLUMNS)
         return self.largest <= MOST_FETCHED_BYTES and not clash
 
     @property
     def fit_in_tasks(self) -> bool:
         return self.can_fetch and self.largest * _HEAP_COPIES <= self.cluster.heap_per_task
 
-    def fetch(self, decode: Decoder, shares: int = 1, only: Sequence[str] = ()) -> Feed:
-        """Hand each file's bytes to `decode` inside a task, once for each of its `shares`."""
+    def fetch(
+        self, decode: Decoder, shares: int = 1, only: Sequence[str] = (), end: str = ""
+    ) -> Feed:
+        """Hand each file's bytes to `decode` inside a task, once for each of its `shares`.
+
+        `only` names some of the files, and `end` is SQL for the part of `content` that is needed.
+        """
         binary, tasks = self._binary, self.cluster.tasks_for_bytes(self.size)
         if only:
             binary = self.reader().load(list(map(literal, only)), "binaryFile")
-        cells = "_metadata.file_path", "length", "modificationTime", "content"
-        copies = [binary.selectExpr(*cells, f"{share} AS share") for share in range(shares)]
-        frame = reduce(lambda one, other: one.union(other), copies).coalesce(tasks)
+        # Each step of a plan copies the bytes, so the scan's own columns go on as they are.
+        frame = binary.select(*_OWN_COLUMNS)
+        if end:
+            frame = frame.withColumn("content", F.expr(end))
+        if shares > 1:
+            copies = (frame.withColumn("share", F.lit(share)) for share in range(shares))
+            frame = reduce(lambda one, other: one.union(other), copies)
+        frame = frame.coalesce(tasks)
         most = min(tasks, shares * len(only or self.listing.files))
         return Feed(frame, partial(_decoded, self.listing.stamps, decode), None, most)
 
@@ -158,9 +168,11 @@ def reading_options(options: Mapping[str, str]) -> list[str]:
 
 def _decoded(stamps: Mapping[str, Stamp], decode: Decoder, batches: Batches) -> Batches:
     for batch in batches:
-        paths, sizes, times, contents, shares = batch.columns
+        paths, times, sizes, contents, *shares = batch.columns
         for row, time in enumerate(times.cast(pa.int64()).to_pylist()):
-            file = unquote(paths[row].as_py())
+            file = paths[row].as_py()
             if stamps.get(file) != Stamp(sizes[row].as_py(), time):
                 raise changed(file)
-            yield from decode(file, contents[row].as_buffer(), shares[row].as_py())
+            yield from decode(
+                file, contents[row].as_buffer(), shares[0][row].as_py() if shares else 0
+            )

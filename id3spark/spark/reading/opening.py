@@ -14,8 +14,8 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
-from id3spark.errors import UserError
-from id3spark.io.files import folder_keys, format_of, literal, local_path
+from id3spark.errors import EmptyInputError, UserError
+from id3spark.io.files import folder_keys, format_of, literal, local_path, only_in_subfolders
 from id3spark.io.source import Source
 from id3spark.io.table_formats import TABLE_FORMATS, LoggedTable, split_uri
 from id3spark.io.tables.opening import WHOLE_FILE_FORMATS, open_table
@@ -75,7 +75,10 @@ def _open_files(spark: SparkSession, source: Source) -> SparkTable:
     if logged := _logged_table(stored, source):
         return _open_source(spark, replace(source, input_format=logged.format))
     if not stored.listing.files:
-        raise UserError(f"{source.path} {'is empty' if stored.seen else 'holds no files to read'}.")
+        below = stored.reader(recursiveFileLookup="true").load(path, "binaryFile").inputFiles()
+        if below and not stored.seen:
+            raise only_in_subfolders(source.path)
+        raise EmptyInputError(f"{source.path} is empty.")
     match format := source.input_format or format_of(stored.listing.files):
         case "csv":
             return open_stored_csv(stored, source)

@@ -114,6 +114,13 @@ def test_what_only_spark_converts_is_left_to_it(spark, tmp_path):
     assert kinds == [FrameTable, FileTable, FrameTable]
 
 
+@pytest.mark.parametrize("content", [b"x", b"a,b\n" + b"\xff" * 20])
+def test_a_file_that_is_not_parquet_is_named(spark, tmp_path, content):
+    (tmp_path / "t.parquet").write_bytes(content)
+    with pytest.raises(UserError, match=r"Cannot read .*t\.parquet as Parquet"):
+        open_frame(spark, Source(str(tmp_path)))
+
+
 def test_a_file_that_is_replaced_is_refused(spark, tmp_path):
     write(tmp_path / "t.parquet", n=[1.5])
     opened = open_frame(spark, Source(str(tmp_path)))

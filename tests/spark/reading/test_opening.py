@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from id3spark.errors import UserError
+from id3spark.errors import EmptyInputError, UserError
 from id3spark.io.source import Source
 from id3spark.spark.engine.cluster import Cluster
 from id3spark.spark.reading.opening import open_frame
@@ -138,3 +138,16 @@ def test_csv_as_spark_writes_it(spark, tmp_path, far, header):
     expected = in_order(dict(zip(names, row, strict=True)) for row in rows * 2)
     assert from_local(source) == expected
     assert from_frame(open_frame(spark, source).frame) == expected
+
+
+def test_an_empty_day_is_told_from_a_folder_of_folders(spark, tmp_path, far):
+    (tmp_path / "_SUCCESS").touch()
+    for _ in range(2):
+        with pytest.raises(EmptyInputError, match="is empty"):
+            open_frame(spark, Source(str(tmp_path)))
+        (tmp_path / "part-0.csv").touch()
+    (tmp_path / "part-0.csv").unlink()
+    (tmp_path / "below").mkdir()
+    (tmp_path / "below/t.csv").write_text("a,b\n1,2\n")
+    with pytest.raises(UserError, match="give a glob"):
+        open_frame(spark, Source(str(tmp_path)))
