@@ -14,8 +14,19 @@ from id3spark.wording import named
 
 log = logging.getLogger("id3spark")
 
-_CLEAR_LEAD = 1.5  # how many times as sure as of the next reading chardet must be
-_USUAL = "cp1252"  # needs no lead: its neighbours share most letters, so it seldom has one
+_USUAL = "cp1252"
+_CLEAR_LEAD = 1.5  # how many times as sure as of the next reading chardet must be of any other
+_LEAST_BYTES = 4  # and how many different bytes beyond ASCII it must have seen: two Chinese words
+# Signs of Windows-1252, as in £5 and 20 °C, in places where other encodings have no letter.
+_SIGN = re.compile(
+    rb"""(?<![\x80-\xff]) (?:
+        [\x80\x85\x94\x96\x97\x99\xa9\xae\xb0-\xb2\xbd] (?![a-z])  # euro, dashes, degree and such
+      | \xa3 (?![A-Za-z])  # pound
+      | \x92 (?=[A-Z]|[st]\b)  # apostrophe
+      | (?<![A-Za-z]) [\x91\x93\xa0\xb5]  # opening quotes, no-break space, micro
+    ) (?![\x80-\xff])""",
+    re.VERBOSE,
+)
 
 
 def encoding_of(file: str, chunks: Iterator[bytes]) -> str:
@@ -24,9 +35,17 @@ def encoding_of(file: str, chunks: Iterator[bytes]) -> str:
     if _is_utf8(sample):  # so most tables need no chardet on the executors
         return "utf-8"
     if b"\0" not in sample:
-        # chardet judges by language. Beside English cells or digits, it takes Russian for Western.
+        # chardet judges by language, so it gets only the cells with letters beyond ASCII. Beside
+        # English cells it takes Russian for Western, and it takes °C for a Chinese word.
         cells = dict.fromkeys(re.findall(rb"[^,]+,?", re.sub(rb"[;\t\r\n]", b",", sample)))
-        sample = b"".join(cell for cell in cells if not cell.isascii())
+        sample = b"".join(cell for cell in cells if not _SIGN.sub(b"", cell).isascii())
+    name = _clear_guess(file, sample) if sample else _USUAL
+    if not name.startswith("utf"):
+        log.info("%s is not UTF-8, and is read as %s.", file, name)
+    return name
+
+
+def _clear_guess(file: str, sample: bytes) -> str:
     guesses = chardet.detect_all(sample, True, compat_names=False, no_match_encoding=None)
     if (best := guesses[0]["encoding"]) is None:
         raise UserError(
@@ -43,10 +62,11 @@ def encoding_of(file: str, chunks: Iterator[bytes]) -> str:
     ranked, text = list(readings.values()), sample.decode(best, "ignore")
     if text == next(iter(readings), None):
         (name, confidence), rival = ranked[0], ranked[1][1] if len(ranked) > 1 else 0
-        if text == sample.decode(_USUAL, "ignore"):
-            name, rival = _USUAL, 0
-        if confidence >= _CLEAR_LEAD * rival:
-            log.info("%s is not UTF-8, and is read as %s.", file, name)
+        # Windows-1252 seldom leads its neighbours, but must where Turkish has other letters.
+        if text == sample.decode(_USUAL, "ignore") == sample.decode("cp1254", "ignore"):
+            return _USUAL
+        seen = sum(byte > 127 for byte in set(sample))
+        if confidence >= _CLEAR_LEAD * rival and seen >= _LEAST_BYTES:
             return name
     likely = dict.fromkeys([*(name for name, _ in ranked[:2]), _USUAL, best])
     raise UserError(
