@@ -4,6 +4,7 @@ import codecs
 import io
 import itertools
 import logging
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ log = logging.getLogger("id3spark")
 
 SAMPLE_BYTES = 1 << 20
 MOST_COLUMNS = 20_000
+_SPARK_PART = re.compile(r"part-\d{5}-[0-9a-f-]{36}[.-]c\d{3}\.")
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,8 @@ def settle(
     if more and len(lines) < 2:
         raise UserError(f"{file} has no line end in its first {len(head):,} bytes.")
     lines = lines[:-1] if more else lines
-    backslash = source.escape == "backslash" if source.escape else bool(like and like.backslash)
+    usual = like.backslash if like else bool(_SPARK_PART.search(file))
+    backslash = source.escape == "backslash" if source.escape else usual
     sample = Sample(lines, source.skip_lines or 0, source.quote_mark, backslash, not source.escape)
     delimiter, gap = find_delimiter(file, sample, source, like.delimiter if like else None)
     sample = sample.plain(delimiter, gap)

@@ -1,6 +1,8 @@
 """Reading JSON Lines. Every line is seen before the types are fixed."""
 
 import codecs
+import contextlib
+import itertools
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,13 +11,14 @@ import pyarrow as pa
 import pyarrow.json as arrow_json
 
 from id3spark.core.table import Piece
-from id3spark.errors import UserError
+from id3spark.errors import EmptyInputError, UserError
 from id3spark.io.files import Listing
 from id3spark.io.streams import read_chunks
 from id3spark.io.tables.pieces import FilePiece, merged_schema, with_partitions
 from id3spark.io.tables.whole import refuse_large
 
 _BLOCK_BYTES = 8 << 20
+_ORDER_LINES = 5000  # of the first file, which settle the order of the columns
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,9 @@ def open_json(listing: Listing) -> tuple[pa.Schema, list[Piece]]:
         for table in _tables(file, None):
             schema = merged_schema({"": schema, file: _without_times(table.schema)})
     if not schema:
-        raise UserError(f"{listing.files[0]} is empty.")
+        raise EmptyInputError(f"{listing.files[0]} is empty.")
+    start = b"".join(itertools.islice(filter(None, _blocks(listing.files[0])), 2))
+    schema = pa.schema(map(schema.field, in_written_order(schema.names, start)))
     whole = with_partitions(schema, listing, typed=True)
     return whole, [
         FilePiece(
@@ -43,6 +48,36 @@ def open_json(listing: Listing) -> tuple[pa.Schema, list[Piece]]:
         )
         for file in listing.files
     ]
+
+
+def in_written_order(names: Sequence[str], start: bytes) -> list[str]:
+    """The keys in the order of a file's first records, and then any others by name.
+
+    The order settles ties and the default label, so a key that earlier records lack goes before
+    the one that follows it in its own record.
+    """
+    order: list[str] = []
+    known: set[str] = set()
+    for line in start.removeprefix(codecs.BOM_UTF8).split(b"\n", _ORDER_LINES)[:_ORDER_LINES]:
+        with contextlib.suppress(ValueError, RecursionError):  # reading names a bad line
+            found = json.loads(line)
+            for record in found if isinstance(found, list) else [found]:
+                if isinstance(record, dict) and not known.issuperset(record):
+                    order = _merged(order, list(record), known)
+                    known.update(record)
+    places = {name: place for place, name in enumerate(order)}
+    return sorted(names, key=lambda name: (places.get(name, len(order)), name))
+
+
+def _merged(order: list[str], keys: list[str], known: set[str]) -> list[str]:
+    before: dict[str, list[str]] = {}
+    new: list[str] = []
+    for key in keys:
+        if key in known:
+            before[key], new = new, []
+        else:
+            new.append(key)
+    return [name for key in order for name in (*before.get(key, ()), key)] + new
 
 
 def _without_times(schema: pa.Schema) -> pa.Schema:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from id3spark.core.columns.spelling import Spelling
 from id3spark.core.dataset import local_threads
 from id3spark.core.table import LocalTable
-from id3spark.errors import UserError
+from id3spark.errors import EmptyInputError, UserError
 from id3spark.io.csv.dialect import SAMPLE_BYTES, Dialect, settle
 from id3spark.io.csv.reader import block_bytes, csv_pieces, parse
 from id3spark.io.files import Listing, format_of, list_files, local_path, local_table
@@ -93,7 +93,7 @@ def _dialects(
             dialects = {name: settled(name, like) or old for name, old in dialects.items()}
         dialects[file], like = dialect, like or dialect
     if not dialects:
-        raise UserError(f"{source.path} is empty.")
+        raise EmptyInputError(f"{source.path} is empty.")
     return dialects
 
 

@@ -22,7 +22,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from id3spark.errors import UserError, suggestion
+from id3spark.errors import EmptyInputError, UserError, suggestion
 from id3spark.io.source import Source
 from id3spark.io.tables.whole import MOST_CELLS, refuse_large
 from id3spark.wording import named
@@ -90,7 +90,7 @@ def _chosen_sheet(
     # One row or one column beside a table is a note.
     found = [sheet for sheet in filled if min(sheet.height, sheet.width) > 1] or filled
     if not found:
-        raise UserError(f"{file} is empty.")
+        raise EmptyInputError(f"{file} is empty.")
     if len(found) > 1:
         listed = ", ".join(repr(sheet.name) for sheet in found)
         raise UserError(f"{file} has data in the sheets {listed}. Name one with {named('sheet')}.")

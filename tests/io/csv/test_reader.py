@@ -269,6 +269,12 @@ def test_a_backslash_before_a_closing_quote_is_text(opened, quoting, text, count
     assert rows_of(opened(out.getvalue())) == rows
 
 
+def test_a_part_that_spark_wrote_has_the_backslash_escape_without_any_quote(opened):
+    rows = [["1", "a,\\b", "x"], ["2", "c", "y"]]
+    name = "part-00000-5f0c6e0a-8c1d-4a57-9d3e-2b7a41c09e11-c000.csv"
+    assert rows_of(opened(as_spark_writes([NAMES, *rows]), name)) == rows
+
+
 @pytest.mark.parametrize("late", ['say "hi"', 'a",b'])
 def test_a_late_backslash_escape_names_its_flag(opened, late):
     rows = [["1", "x" * 100]] * 11_000 + [["2", late]]

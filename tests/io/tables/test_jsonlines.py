@@ -13,6 +13,11 @@ def test_what_python_and_pandas_write(tmp_path):
     assert math.isnan(last[0])
 
 
+def test_a_key_that_the_first_records_lack_keeps_its_place(tmp_path):
+    text = '{"z": 1, "y": 0}\n{"b": 1, "y": 0}\n{"c": 1, "z": 1, "b": 2, "a": 3, "y": 1}\n'
+    assert read(tmp_path / "t.json", text)[0] == ["c", "z", "b", "a", "y"]
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
