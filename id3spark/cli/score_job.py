@@ -7,18 +7,22 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+import pyarrow as pa
+
 from id3spark.cli.command import BAD_INPUT, LimitError
 from id3spark.cli.engine import Runtime
-from id3spark.cli.score_outputs import FolderOutput, TableOutput, report_destination
+from id3spark.cli.score_outputs import FolderOutput, NoColumns, TableOutput, report_destination
 from id3spark.cli.score_settings import Gates, Scoring
 from id3spark.core.scoring.drift import Shift
 from id3spark.core.scoring.gates import LARGE_DRIFT, drifted_columns, stray_rows, unusable_columns
 from id3spark.core.scoring.matching import in_zone
+from id3spark.core.table import Table
 from id3spark.core.trees.model import Model
-from id3spark.errors import UserError
+from id3spark.errors import EmptyInputError, UserError
 from id3spark.export.reasons import scorer_for
 from id3spark.io.models import model_hash
 from id3spark.io.scores.partitions import partition_of
+from id3spark.io.scores.parts import Written
 from id3spark.io.scores.rows import OutputRows
 from id3spark.io.source import Source
 from id3spark.io.storage.switching import REPORT
@@ -33,7 +37,7 @@ def score_table(
 ) -> dict[str, Any]:
     """Publish the scores and give the report, or raise `LimitError` and publish nothing."""
     began, partition = time.time(), partition_of(scoring.partition)
-    table, saved = runtime.open(source.marking_blank_rows()), runtime.load(scoring.model)
+    table, saved = _opened(runtime, source), runtime.load(scoring.model)
     model = in_zone(_deciding(saved, scoring), table.zone)
     output = (
         TableOutput(runtime, scoring, partition, table, source)
@@ -42,10 +46,12 @@ def score_table(
     )
     copy = report_destination(runtime, scoring, table)
     scorer = scorer_for(model, outputs, table.spelling, scoring.null_values)
-    output_rows = OutputRows.of(
-        scorer, table.schema, table.header, scoring.keep, scoring.csv, partition
-    )
-    with output.stage(output_rows) as (written, files):
+    if isinstance(table, NoColumns):
+        stage = output.stage_nothing(Written(0, scorer.counter.empty()))
+    else:
+        layout = table.schema, table.header, scoring.keep, scoring.csv, partition
+        stage = output.stage(OutputRows.of(scorer, *layout))
+    with stage as (written, files):
         rows, counts = written.run_counts.rows, scorer.counter.report(written.run_counts)
         shifts = scorer.counter.shifts(written.run_counts)
         refusal = next(_refusals(gates, rows, counts, shifts), None)
@@ -77,6 +83,13 @@ def score_table(
     for finding in filter(None, [*stray_rows(counts, rows), *findings]):
         log.warning(finding)
     return report
+
+
+def _opened(runtime: Runtime, source: Source) -> Table:
+    try:
+        return runtime.open(source.marking_blank_rows())
+    except EmptyInputError:
+        return NoColumns(pa.schema([]), (), files=(source.path,))
 
 
 def _deciding(model: Model, scoring: Scoring) -> Model:

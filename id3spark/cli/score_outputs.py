@@ -1,12 +1,13 @@
 """Where `id3spark score` publishes: a folder or a catalog table, and a copy of the report."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import NamedTuple, cast
 
 from id3spark.cli.engine import Runtime
 from id3spark.cli.score_settings import Scoring
-from id3spark.core.table import Table
+from id3spark.core.table import LocalTable, Table
 from id3spark.errors import UserError
 from id3spark.io.files import local_path
 from id3spark.io.scores.partitions import partition_folders, refuse_mixture
@@ -23,6 +24,10 @@ lazy from id3spark.spark.scoring.writing import write_rows, write_scores
 lazy from id3spark.spark.storage.tables import TableDestination
 
 _REPORT_START = b'{\n  "id3spark_report": '
+
+
+class NoColumns(LocalTable):
+    """An empty day that does not even name its columns, such as a file of no bytes."""
 
 
 class Staged(NamedTuple):
@@ -53,10 +58,17 @@ class FolderOutput:
         if partition:
             destination.repair_neighbours()
 
+    def stage(self, rows: OutputRows) -> AbstractContextManager[Staged]:
+        return self._stage(partial(self._write, rows))
+
+    def stage_nothing(self, nothing: Written) -> AbstractContextManager[Staged]:
+        """There is no part file, since a guess at its columns could mislead a table's readers."""
+        return self._stage(lambda _: nothing)
+
     @contextmanager
-    def stage(self, rows: OutputRows) -> Iterator[Staged]:
+    def _stage(self, write: Callable[[str], Written]) -> Iterator[Staged]:
         with self._destination.stage() as folder:
-            yield (staged := Staged(self._write(rows, folder), {}))
+            yield (staged := Staged(write(folder), {}))
             with errors_named(self.name):
                 for name, data in {**staged.files, SUCCESS: b""}.items():
                     self._destination.storage.write(f"{folder}/{name}", data)
@@ -86,12 +98,18 @@ class TableOutput:
             runtime.spark, str(scoring.output_table), partition, scoring.overwrite
         )
         self.name = self._destination.name
-        self._destination.check(self._table.frame, source.table)
+        frame = runtime.spark.range(0) if isinstance(table, NoColumns) else self._table.frame
+        self._destination.check(frame, source.table)
 
     @contextmanager
     def stage(self, rows: OutputRows) -> Iterator[Staged]:
         with self._destination.stage() as save:
             yield Staged(write_rows(self._table, rows, save), {})
+
+    @contextmanager
+    def stage_nothing(self, nothing: Written) -> Iterator[Staged]:
+        yield Staged(nothing, {})
+        self._destination.empty()
 
 
 def report_destination(runtime: Runtime, scoring: Scoring, table: Table) -> Destination | None:

@@ -1,6 +1,7 @@
 """Bad days: what `score` refuses to publish, and what it only warns of."""
 
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from id3spark.io.models import save_model
 from tests.core.scoring.samples import fit
 
 SCORE = "score --engine local --model m --output out --overwrite --report report.json"
+PATHS = {"model": "m", "output": "out"}
 
 
 def day(rows, seed=1, **changed):
@@ -80,6 +82,30 @@ def test_a_bad_day_publishes_nothing_unless_it_is_allowed(score, file, table, me
     status, _, err = score(table, "--allow-bad-input", file)
     assert (status, len(pq.read_table("out"))) == (0, len(table))
     assert message in err or not len(table)
+
+
+@pytest.mark.parametrize("engine", ["local", pytest.param("spark", marks=pytest.mark.spark)])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("part-0.csv", ""), ("part-0.csv", "\n"), ("p.json", ""), ("_SUCCESS", "")],
+)
+def test_a_day_without_even_a_header_is_an_empty_day(score, cli, request, engine, name, content):
+    if engine == "spark":
+        request.getfixturevalue("spark")
+    (folder := Path("today").resolve()).mkdir()
+    (folder / name).write_text(content)
+    paths = [f"--{flag}={Path(path).resolve()}" for flag, path in PATHS.items()]
+    line = f"score --overwrite --engine {engine}", "--input", folder, *paths
+    status, _, err = cli(*line)
+    assert (status, "has no rows" in err, len(pq.read_table("out"))) == (3, True, 300)
+    assert cli(*line, "--min-rows", 0).status == 0
+    assert sorted(os.listdir("out")) == ["_ID3SPARK", "_SUCCESS", "_report.json"]
+
+
+def test_files_in_subfolders_are_a_mistake_and_no_empty_day(score, cli):
+    Path("today/below").mkdir(parents=True)
+    Path("in.parquet").move_into("today/below")
+    assert cli(f"{SCORE} --input today --min-rows 0").status == 2
 
 
 @pytest.mark.parametrize("file", ["in.parquet", "in.csv"])

@@ -61,6 +61,12 @@ class TableDestination:
             finally:
                 self._clear(run)
 
+    def empty(self) -> None:
+        """Publish no rows. A table that is not there stays so, as nothing tells its columns."""
+        if self._target.exists():
+            with self.stage() as save:
+                save(self._target.whole().drop(*self._target.partition).limit(0))
+
     def _staging(self, run: Run) -> Slice:
         return self._target.sibling(f"{self._prefix}{run.name('_')}_rows")
 

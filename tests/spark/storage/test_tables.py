@@ -67,6 +67,22 @@ def test_the_command_writes_a_partition_and_a_rerun_replaces_only_that(spark, sp
     assert tables(spark, space) == ["scores"]
 
 
+def test_a_day_without_columns_empties_only_its_partition_and_only_if_allowed(
+    spark, space, tmp_path
+):
+    save_model(fit(WEATHER), tmp_path / "model")
+    (source := tmp_path / "day.csv").touch()
+    given = {"model": str(tmp_path / "model"), "input": str(source), "overwrite": True}
+    given |= {"output_table": f"{space}.t", "partition": "day=1"}
+    assert score(**given, min_rows=0)["rows_out"] == len(tables(spark, space)) == 0
+    spark.sql(f"CREATE TABLE {space}.t PARTITIONED BY (day) AS SELECT id, id day FROM range(1, 3)")
+    with pytest.raises(LimitError, match="no rows"):
+        score(**given)
+    assert held(spark, f"{space}.t") == [(1, 1), (2, 2)]
+    score(**given, min_rows=0)
+    assert held(spark, f"{space}.t") == [(2, 2)]
+
+
 @pytest.mark.parametrize("partition", [{}, {"day": "01"}], ids=str)
 def test_a_table_of_files_stays_whole_when_a_run_dies_while_copying(
     spark, space, tmp_path, partition
