@@ -90,9 +90,6 @@ class Dialect:
         return self.let.format(body=body, fields=",".join(fields) + "\n", types=", ".join(types))
 
 
-_SUBQUERY = f"(SELECT {{body}}\nFROM (SELECT{{fields}}%s) AS {ROW})"
-
-
 def _spark(name: str) -> Dialect:
     return Dialect(
         name,
@@ -117,8 +114,9 @@ _ALL = (
         "equals",
         fail="ERROR({0})",
         exact="DECODE(ENCODE(CAST({} AS TEXT)))",
-        let=f"LIST_TRANSFORM([STRUCT_PACK({{fields}})], LAMBDA {ROW}: {{body}})[1]",
-        field="{name} := {value}",
+        let=f"(SELECT {{body}}\nFROM (SELECT{{fields}}) AS {ROW}({{types}}))",
+        field="{value}",
+        declared="{name}",
         ascii="STRLEN({0}) = LENGTH({0})",
         character="CHR",
     ),
@@ -128,7 +126,8 @@ _ALL = (
         "equals",
         fail="CAST({0} || ' It holds: ' || {1} AS BOOLEAN)",
         exact='CAST({} AS TEXT) COLLATE "C"',
-        let=_SUBQUERY % "OFFSET 0",  # which keeps the planner from writing the variables out
+        # OFFSET keeps the planner from writing the variables out at each use.
+        let=f"(SELECT {{body}}\nFROM (SELECT{{fields}}OFFSET 0) AS {ROW})",
         ascii="{0} !~ '[^[:ascii:]]'",
         trim="BTRIM({0}, {1})",
         character="CHR",
@@ -139,7 +138,7 @@ _ALL = (
         "absent",
         fail="JSON_EXTRACT('0', {0} || ' It holds: ' || {1})",
         exact="CAST({} AS TEXT) COLLATE BINARY",
-        let=_SUBQUERY % "",
+        let=f"(SELECT {{body}}\nFROM (SELECT{{fields}}) AS {ROW})",
         ascii="{0} NOT GLOB '*[^ -~]*'",
         character="CHAR",
         naive="",

@@ -12,7 +12,9 @@ from id3spark.export.text_keys import TextKeys
 
 _NUMBER = "^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *$"
 _NAIVE_TIME = "^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9:.]+)?$"
+_YEAR_FIRST = "^ *([0-9]{4}-[0-9]{1,2}-.*|-?infinity)$"
 _ZONED_TIME = "^.*:[0-9.]+ ?([-+Z]|[A-Z][A-Za-z][A-Za-z]).*$"
+_NOT_ISO = "must hold ISO 8601 times or NULL."
 # In the hexadecimal digits of UTF-8, these turn full-width ASCII into ASCII.
 _NARROWING = {"EFBC8": "2", "EFBC9": "3", "EFBCA": "4", "EFBCB": "5", "EFBD8": "6", "EFBD9": "7"}
 # What that folds, with the Latin, Greek and Cyrillic capitals that every version of MySQL lowers.
@@ -120,18 +122,21 @@ def read_time(column: Column, dialect: Dialect) -> Reading:
     # Spark shows no zone in an instant's text. So for naive times it reads the session's clock,
     # as `transform` does.
     has_zone = dialect.matches(dialect.cast(name, "TEXT"), _ZONED_TIME)
+    # PostgreSQL would guess the order in 01/02/2024, and Spark would take 45322 for a year.
+    unread = f"NOT {dialect.matches(dialect.cast(name, 'TEXT'), _YEAR_FIRST)}"
+    checks = [Check(unread, _NOT_ISO)]
     if is_zoned(column):
         if dialect.is_spark:
             has_zone = f"TYPEOF({name}) = 'timestamp' OR {has_zone}"
         value = f"CASE WHEN {has_zone} THEN {instant} ELSE {in_zone} END"
-        return Reading(Variable(column.name, value, dialect.zoned))
+        return Reading(Variable(column.name, value, dialect.zoned), checks)
     type = "DATE" if column.type == "date" else dialect.naive
     check = Check(
         f"{has_zone} AND {instant} <> {in_zone}",
         f"has times with a zone, and the model learned times without. Cast it to {dialect.naive} "
         "in the zone that they were in.",
     )
-    return Reading(Variable(column.name, f"CAST({naive} AS {type})", type), [check])
+    return Reading(Variable(column.name, f"CAST({naive} AS {type})", type), [*checks, check])
 
 
 def _read_sqlite_time(column: Column, dialect: Dialect) -> Reading:
@@ -145,7 +150,7 @@ def _read_sqlite_time(column: Column, dialect: Dialect) -> Reading:
         f"REPLACE({fraction}, '.000000', '') ELSE DATETIME({name}) END"
     )
     unread = f"{name} NOT GLOB '[0-9][0-9][0-9][0-9]-*' OR DATETIME({name}) IS NULL"
-    checks = [Check(f"{name} IS NOT NULL AND ({unread})", "must hold ISO 8601 times or NULL.")]
+    checks = [Check(f"{name} IS NOT NULL AND ({unread})", _NOT_ISO)]
     if column.zone != UTC:
         fails = f"SUBSTR({name}, 11) GLOB '*[-+Z]*'"
         checks.append(Check(fails, f"must hold times in {column.zone}, without an offset."))

@@ -162,6 +162,47 @@ def deciding_case(name):
     return adjusted(with_rest(model), **settings), rows
 
 
+_ORDER = {"size": ["small", "medium", "large", "huge"]}
+LEARNED = {
+    "many values": {"algorithm": "cart"},
+    "many values, multiway": {"algorithm": "c45", "ordered": _ORDER, "costs": {"true": 3.0}},
+    "many values, numbers": {"algorithm": "cart", "label": "amount"},
+    "monotone": {"max_leaves": 12, "monotone": {"debt": "up"}, "threshold": 0.3},
+    "forest": {"trees": 5, "max_depth": 5, "ordered": _ORDER, "monotone": {"size": "up"}},
+    "forest of classes": {"trees": 5, "max_depth": 4, "label": "grade", "costs": {"1": 2.0}},
+}
+
+
+@cache
+def learned_case(name):
+    """A model as the learner makes it from 300 shops, some of them rare, and other rows."""
+    rng = np.random.default_rng(5)
+    effects, settings = rng.normal(size=330), {"label": "late"} | LEARNED[name]
+
+    def table(rows, shops):
+        shop, size = (rng.random(rows) ** 2 * shops).astype(int), rng.integers(4, size=rows)
+        debt = rng.normal(size=rows).round(1)
+        amount = effects[shop] + debt + size / 2 + rng.normal(size=rows)
+        gaps = rng.random((3, rows)) < 0.03
+        return pa.table(
+            {
+                "shop": pa.array([f"Shop {number}" for number in shop], mask=gaps[0]),
+                "size": pa.array(np.take(_ORDER["size"], size), mask=gaps[1]),
+                "debt": pa.array(debt, mask=gaps[2]),
+                "amount": amount,
+                "late": amount > 1,
+                "grade": np.digitize(amount, [0, 1.5]),
+            }
+        )
+
+    task = "regression" if settings["label"] == "amount" else "classification"
+    model = fit(table(4000, 300), features=("shop", "size", "debt"), task=task, **settings)
+    assert "shop" in model.importance
+    rows = table(600, 330).select(["shop", "size", "debt"])
+    odd = {"shop": ["SHOP 0", "Shop 1", None], "size": ["tiny", " Large", None], "debt": [9.0] * 3}
+    return model, pa.concat_tables([rows, pa.table(odd)])
+
+
 @st.composite
 def random_cases(draw):
     """A tree or forest on so few rows that votes tie, with any settings for scoring, and rows."""

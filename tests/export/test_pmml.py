@@ -17,6 +17,7 @@ from id3spark.export.render import render
 from tests.export.support import (
     AWKWARD,
     DECIDING,
+    LEARNED,
     ODD_NAME,
     TEXTS,
     assert_agrees,
@@ -24,6 +25,7 @@ from tests.export.support import (
     chain,
     deciding_case,
     fit,
+    learned_case,
     random_cases,
     reference_cases,
     scored,
@@ -108,7 +110,7 @@ def test_awkward_rows(tmp_path):
 
 @pytest.mark.slow
 def test_rest_branches_and_decisions(tmp_path):
-    cases = list(map(deciding_case, DECIDING))
+    cases = [*map(deciding_case, DECIDING), *map(learned_case, LEARNED)]
 
     @given(random_cases())
     def collect(case):  # for one run of the evaluator, which starts a JVM

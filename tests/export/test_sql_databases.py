@@ -14,10 +14,12 @@ from tests.export.databases import DuckDB, MySQL, Spark, SQLite, mariadb, postgr
 from tests.export.support import (
     AWKWARD,
     DECIDING,
+    LEARNED,
     awkward_case,
     chain,
     deciding_case,
     fit,
+    learned_case,
     predictions,
     reference_cases,
     spelling_cases,
@@ -68,6 +70,14 @@ def test_awkward_rows(database, name):
 @pytest.mark.parametrize("name", DECIDING)
 def test_rest_branches_and_decisions(database, name):
     database.check(*deciding_case(name))
+
+
+@pytest.mark.parametrize("name", LEARNED)
+def test_what_the_learner_makes_of_many_values(database, name):
+    model, rows = learned_case(name)
+    database.check(model, rows)
+    if not model.regression:
+        database.check_probability(model, rows)
 
 
 @pytest.mark.parametrize("name", ["id3", "forest", "two-class forest"])
@@ -147,6 +157,13 @@ def test_text_that_spells_no_number_or_time_is_an_error(database, values):
     database.load(pa.table({"x": ["12 kg", ""]}))
     with pytest.raises(database.error):
         database.predict(fit({"x": values, "y": ["p", "q"]}))
+
+
+@pytest.mark.parametrize("text", ["01/02/2024", "45322", "today"])
+def test_no_database_guesses_what_a_text_means_as_a_time(database, text):
+    database.load(pa.table({"at": [text]}))
+    with pytest.raises(database.error):
+        database.predict(fit({"at": HOURS, "shift": SHIFTS}))
 
 
 def _ansi(database):
