@@ -11,8 +11,8 @@ import pytest
 from id3spark.errors import UserError
 from id3spark.spark.session.java import require_java
 from id3spark.spark.session.starting import session
+from tests.deployment.processes import CHECKOUT, LIMIT
 
-CHECKOUT = Path(__file__).parents[2]
 TRAIN = "train --input rows.csv --model m"
 
 
@@ -20,7 +20,7 @@ def run(line, *python, env=(), **streams):
     own = {key: value for key, value in os.environ.items() if "SPARK" not in key} | dict(env)
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
     command = [sys.executable, *python, "-m", "id3spark", *line.split()]
-    return subprocess.run(command, env=own, encoding="utf-8", timeout=300, **streams)
+    return subprocess.run(command, env=own, encoding="utf-8", timeout=LIMIT, **streams)
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_the_jobs_run_under_spark_submit_with_the_settings_in_conf(cli):
     submit = [tools / "spark-submit", "--properties-file", "conf/spark-defaults.conf"]
     for job, expected in (("train", "Saved to out/job/model"), ("score", "Scored 4 rows")):
         command = [*submit, CHECKOUT / "jobs" / f"{job}.py", "--config", "conf/job.toml"]
-        done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=300)
+        done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=LIMIT)
         assert done.returncode == 0, done.stdout + done.stderr
         assert expected in done.stdout
         assert "INFO" not in done.stderr

@@ -8,7 +8,6 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -21,7 +20,6 @@ from tests.deployment import processes
 
 pytestmark = pytest.mark.slow
 ROWS = 1_000_000
-CHECKOUT = Path(__file__).parents[2]
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +66,7 @@ def scoring(given, tmp_path, *flags, model="model", engine="local", **options):
 
 
 def finished(process):
-    errors = process.communicate(timeout=300)[1]
+    errors = process.communicate(timeout=processes.LIMIT)[1]
     return process.returncode, errors
 
 
@@ -122,9 +120,7 @@ def test_two_runs_at_one_path_leave_one_whole_result(given, tmp_path, flags, sta
 
 def test_retried_tasks_add_neither_rows_nor_counts(given, tmp_path):
     command = [sys.executable, "-m", "tests.faults.retried_scoring", given / "model", tmp_path]
-    environment = os.environ | {"PYSPARK_PYTHON": sys.executable}
-    done = subprocess.run(command, cwd=CHECKOUT, env=environment, capture_output=True, timeout=300)
-    assert done.returncode == 0, done.stderr.decode()[-4000:]
+    processes.run(*command, cwd=processes.CHECKOUT, env={"PYSPARK_PYTHON": sys.executable})
 
 
 def test_a_table_outlives_the_command_and_a_rerun_replaces_it(given, tmp_path):

@@ -14,13 +14,15 @@ import pytest
 
 from id3spark.io.models import load_model, model_hash, save_model
 from tests.core.support import fit, mixed_table
+from tests.deployment.processes import LIMIT
 
 pytestmark = pytest.mark.slow
 
 # The command, which sends itself a signal on the given call of a method.
 STRUCK = """
-import itertools, os, pkgutil, sys
+import itertools, os, pkgutil, signal, sys
 from id3spark.cli.main import main
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
 owner, name = pkgutil.resolve_name(sys.argv[1]), sys.argv[2]
 method, calls = getattr(owner, name), itertools.count(1)
 def strike(*arguments, **named):
@@ -62,7 +64,7 @@ def training(flags="", struck=None, **options):
 
 
 def outcome(process):
-    err = process.communicate(timeout=300)[1].decode()
+    err = process.communicate(timeout=LIMIT)[1].decode()
     return process.returncode, err
 
 
