@@ -14,6 +14,7 @@ from hypothesis import given
 from id3spark.errors import UserError
 from id3spark.export.pmml import MAX_DEPTH
 from id3spark.export.render import render
+from tests.deployment.processes import LIMIT
 from tests.export.support import (
     AWKWARD,
     DECIDING,
@@ -46,16 +47,24 @@ def as_input(table):
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
+def by_class(outputs, label):
+    """The probabilities. pypmml spells a class as Java does: `probability_3.0E9`."""
+    read = float if label.type == "integer" else str
+    names = (name.partition("probability_") for name in outputs)
+    found = {read(value): outputs[start + value] for _, start, value in names if start}
+    return [found[read(value)] for value in label.values]
+
+
 def assert_evaluator_agrees(cases, folder):
     jobs = [[render(model, "pmml"), as_input(table)] for model, table in cases]
     command = [sys.executable, Path(__file__).with_name("evaluator.py"), folder / "results"]
-    subprocess.run(command, input=json.dumps(jobs), text=True, check=True)
+    subprocess.run(command, input=json.dumps(jobs), text=True, check=True, timeout=LIMIT)
     results = json.loads((folder / "results").read_text())
     for (model, table), result in zip(cases, results, strict=True):
         found = pa.Table.from_pylist(result).to_pydict()
         assert_agrees(found[f"predicted_{model.label.name}"], model, table)
         if not model.regression:
-            shares = np.transpose([found[f"probability_{name}"] for name in model.label.values])
+            shares = np.transpose(by_class(found, model.label))
             wanted = scored(model, table)["probability"].to_pylist()
             np.testing.assert_allclose(shares, wanted, atol=1e-9)
 
