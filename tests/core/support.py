@@ -37,8 +37,9 @@ def with_rest(model):
     categorical = np.array([*(not column.numeric for column in model.features), False])
     trees = []
     for tree in model.trees:
-        rest = np.zeros(len(tree), bool)
-        rest[tree.first_child[1:][categorical[tree.feature]] - 1] = True
+        rest, lacking = tree.rest.copy(), categorical[tree.feature]
+        lacking[tree.parent[tree.rest]] = False
+        rest[tree.first_child[1:][lacking] - 1] = True
         items = tree.codes.items[np.repeat(~rest, tree.codes.sizes)]
         codes = Ragged(offsets(tree.codes.sizes * ~rest), items)
         trees.append(replace(tree, rest=rest, codes=codes))

@@ -7,7 +7,14 @@ import pyarrow as pa
 
 from id3spark.core.columns.column import MISSING, Column
 from id3spark.core.columns.identifiers import MANY_ROWS, nearly_unique, numbers_rows, words
-from id3spark.core.columns.spelling import Spelling, markers, matches, read_numbers, tidy
+from id3spark.core.columns.spelling import (
+    Spelling,
+    markers,
+    matches,
+    read_numbers,
+    read_times,
+    tidy,
+)
 from id3spark.core.columns.summary import MAX_TEXT_MB, MAX_VALUES, Summary
 from id3spark.core.columns.values import Categories
 from id3spark.errors import UserError, suggestion
@@ -66,13 +73,15 @@ def _numbers_as_text(summary: Summary) -> str | None:
     if texts is None or len(texts) <= _MANY:
         return None
     tidied = tidy(texts).fill_null("")
-    others = np.isnan(read_numbers(tidied, Spelling()))
+    things, others = "numbers", np.isnan(read_numbers(tidied, Spelling()))
+    if others.mean() > 0.5:
+        things, others = "dates", np.isnan(read_times(tidied, Spelling()))
     if others.sum() > min(_FEW_WORDS, len(texts) / 5):
         return None
     advice = f"list it in {named('numeric')}"
     if strays := sorted(texts.filter(others & ~markers(tidied)).to_pylist()):
         advice += f", and {strays[0]!r} in {named('null_values')}"
-    return f"it holds numbers as text; {advice}"
+    return f"it holds {things} as text; {advice}"
 
 
 def in_given_order(column: Column, order: list[str]) -> Column:
