@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 
 from pyspark.sql import SparkSession
 lazy from pyspark.ml import PipelineModel
@@ -14,14 +15,17 @@ def main(spark: SparkSession, job: str, *paths: str) -> None:
         case ["idle"]:
             tasks = os.process_cpu_count() or 1
             spark.range(0, tasks, 1, tasks).mapInArrow(lambda rows: rows, "id long").collect()
-        case ["mllib" | "xgboost", source, saved]:
+        case ["mllib" | "xgboost", source, saved, *unseen]:
             frame = spark.read.parquet(source).drop("id")
-            peers.on_spark(frame, getattr(peers, job)()).write().overwrite().save(saved)
+            pipeline = peers.on_spark(frame, getattr(peers, job)())
+            pipeline.write().overwrite().save(saved)
+            if unseen:  # the accuracy, and the seconds that it has added to the job
+                began = time.perf_counter()
+                accuracy = peers.spark_accuracy(pipeline, spark.read.parquet(*unseen))
+                print(accuracy, time.perf_counter() - began)
         case ["score", saved, source, output]:
             scored = PipelineModel.load(saved).transform(spark.read.parquet(source))
             scored.select("id", "prediction", "probability").write.parquet(output, "overwrite")
-        case ["accuracy", saved, source]:
-            print(peers.spark_accuracy(PipelineModel.load(saved), spark.read.parquet(source)))
 
 
 if __name__ == "__main__":

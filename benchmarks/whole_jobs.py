@@ -1,5 +1,6 @@
 """Whole `spark-submit` jobs on a standalone cluster, with new executors and nothing compiled."""
 
+import time
 from collections.abc import Iterator
 from functools import partial
 
@@ -20,10 +21,10 @@ def _train(cluster: Standalone, shape: str, rows: int) -> Run:
 
 
 def _train_peer(cluster: Standalone, learner: str, shape: str, rows: int) -> Run:
-    saved = far(OUT / learner)
-    job = partial(cluster.submit, _PEER, learner, far(table(shape, rows)), saved)
-    accuracy = partial(cluster.submit, _PEER, "accuracy", saved, far(held_out(shape)))
-    return timed(job, lambda _: float(accuracy().split()[-1]), runs=1)
+    paths = table(shape, rows), OUT / learner, held_out(shape)
+    began = time.perf_counter()
+    *_, accuracy, judging = cluster.submit(_PEER, learner, *map(far, paths)).split()
+    return Run(time.perf_counter() - began - float(judging), float(accuracy))
 
 
 def idle(cluster: Standalone, _: int) -> Iterator[Row]:

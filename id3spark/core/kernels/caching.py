@@ -24,7 +24,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
         return f"{self._kernel}-{variant[:24]}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        """numba's own cache first loads the whole compiler, for a runtime that kernels lack."""
         for entry in compiled.candidates(self._name(signature)):
             with suppress(pickle.UnpicklingError, EOFError):  # cut short by a power cut
                 needs, code = pickle.loads(entry)

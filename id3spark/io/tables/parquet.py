@@ -1,6 +1,5 @@
 """Reading Parquet files, from a disk or from their bytes, in pieces of equal numbers of rows."""
 
-import logging
 import math
 import re
 from collections import Counter
@@ -8,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from id3spark.core.dataset import local_threads
@@ -22,8 +22,7 @@ from id3spark.io.tables.pieces import (
     plain_type,
     table_schema,
 )
-
-log = logging.getLogger("id3spark")
+from id3spark.wording import named
 
 _LEAST_ROWS = 50_000
 _PIECE_BYTES, _BATCH_BYTES = 96 << 20, 32 << 20  # decoded
@@ -81,14 +80,30 @@ def _may_hold_old_dates(schema: pa.Schema, metadata: pq.FileMetaData) -> bool:
             continue
         if field.name not in places:
             return True
-        unit = getattr(field.type, "unit", None)
-        floor = _SECONDS_TO_1900 * _PER_SECOND[unit] if unit else _SECONDS_TO_1900 // 86_400
         for group in range(metadata.num_row_groups):
             chunk = metadata.row_group(group).column(places[field.name])
             stats = None if chunk.physical_type == "INT96" else chunk.statistics
-            if stats is None or not stats.has_min_max or stats.min_raw < floor:
+            if stats is None or not stats.has_min_max or stats.min_raw < _year_1900(field.type):
                 return True
     return False
+
+
+def _year_1900(type: pa.DataType) -> int:
+    """Its start, in the units that Parquet stores for a date or a time."""
+    unit = getattr(type, "unit", None)
+    return _SECONDS_TO_1900 * _PER_SECOND[unit] if unit else _SECONDS_TO_1900 // 86_400
+
+
+def _has_old_dates(array: pa.Array) -> bool:
+    kind = array.type
+    if pa.types.is_struct(kind):
+        return any(map(_has_old_dates, array.flatten()))
+    if pa.types.is_nested(kind):
+        return _has_old_dates(array.values)
+    if not (pa.types.is_timestamp(kind) or pa.types.is_date32(kind)):
+        return False
+    earliest = pc.min(array).value
+    return earliest is not None and earliest < _year_1900(kind)
 
 
 def _open(
@@ -118,7 +133,7 @@ class ParquetPiece:
         with _open(self.source) as reader:
             schema, metadata = reader.schema_arrow, reader.metadata
         texts = {field.name for field in schema if plain_type(field.type) == pa.string()}
-        wanted, end = set(columns), 0
+        wanted, end, julian = set(columns), 0, _julian(metadata.metadata or {})
         for number in range(metadata.num_row_groups):
             group = metadata.row_group(number)
             at, end = end, end + group.num_rows
@@ -134,6 +149,11 @@ class ParquetPiece:
             rows = min(max(_BATCH_BYTES // max(widths.total(), 1), 1), BATCH_ROWS)
             with _open(self.source, short, metadata) as reader:
                 for batch in reader.iter_batches(rows, [number], columns, use_threads=False):
+                    if julian and any(map(_has_old_dates, batch.columns)):
+                        raise pa.ArrowInvalid(
+                            "it has dates before 1900 in the calendar of Spark 2, which only "
+                            f"{named('engine', 'spark')} converts."
+                        )
                     skip = max(self.start - at, 0)
                     if skip < len(batch):
                         yield batch.slice(skip, self.stop - at - skip)
@@ -162,7 +182,5 @@ def parquet_pieces(footers: Sequence[Footer], schema: pa.Schema, listing: Listin
 
 def open_parquet(listing: Listing) -> tuple[pa.Schema, list[Piece]]:
     footers = [read_footer(file) for file in listing.files]
-    if old := next((footer for footer in footers if footer.old_calendar), None):
-        log.warning("%s has an old calendar: only Spark reads its dates before 1900.", old.file)
     schema = table_schema(footers, listing)
     return schema, parquet_pieces(footers, schema, listing)

@@ -32,7 +32,7 @@ from id3spark.spark.reading.files import StoredFiles, reading_options
 from id3spark.wording import named
 lazy from id3spark.io.tables import orc
 
-_FOOTER_BYTES = 64 << 20  # of files for each core, up to which all are fetched for their footers
+_FOOTER_BYTES = 256 << 20  # of files for each core, up to which all are fetched for their footers
 _CELL_BYTES = 10  # fetching so many bytes twice takes as long as one value's crossing
 _SPARE_BYTES = 32 << 20  # unneeded bytes that cost less than starting Spark's reader
 _SHARE_ROWS, _MOST_SHARES = 200_000, 8

@@ -1,7 +1,6 @@
 """Opening a table on Spark, with as few jobs as can be."""
 
 import contextlib
-import json
 import os
 import re
 import tempfile
@@ -19,12 +18,14 @@ from id3spark.io.files import folder_keys, format_of, literal, local_path, only_
 from id3spark.io.source import Source
 from id3spark.io.table_formats import TABLE_FORMATS, LoggedTable, split_uri
 from id3spark.io.tables.opening import WHOLE_FILE_FORMATS, open_table
+from id3spark.spark.engine.crossing import column
 from id3spark.spark.engine.table import FileTable, FrameTable, SparkTable
 from id3spark.spark.reading.columnar import open_columnar
 from id3spark.spark.reading.csv import open_stored_csv
 from id3spark.spark.reading.files import StoredFiles
 from id3spark.spark.reading.in_place import open_in_place
 from id3spark.spark.reading.logged import folders_of, no_connector, table_around
+lazy from id3spark.io.tables.jsonlines import in_written_order
 lazy from id3spark.io.tables.whole import refuse_large
 
 _FILE_FORMATS = (None, "csv", "parquet", "orc", "json", "avro", *WHOLE_FILE_FORMATS)
@@ -128,10 +129,5 @@ def _open_on_driver(stored: StoredFiles, source: Source) -> FileTable:
 
 def _in_written_order(frame: DataFrame, start: bytes, keys: Sequence[str]) -> DataFrame:
     """Spark sorts JSON's keys, but the order of columns settles ties and the default label."""
-    written: dict[str, None] = {}
-    for line in start.splitlines():
-        with contextlib.suppress(ValueError, TypeError):  # the last line may be cut short
-            written |= dict.fromkeys(json.loads(line))
-    place = {name: at for at, name in enumerate(written) if name not in keys}
-    names = sorted(frame.columns, key=lambda name: place.get(name, len(written)))
-    return frame.select(["`" + name.replace("`", "``") + "`" for name in names])
+    own = in_written_order([name for name in frame.columns if name not in keys], start)
+    return frame.select(*map(column, own), *(column(n) for n in frame.columns if n in keys))

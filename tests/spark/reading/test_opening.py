@@ -92,9 +92,11 @@ def test_a_format_that_spark_lacks_is_read_on_the_driver(spark, tmp_path, far):
 
 
 def test_json_keeps_the_order_of_its_keys(spark, tmp_path):
-    (tmp_path / "t.jsonl").write_text('{"z.z": 1, "day": "2024-01-31"}\n{"z.z": 1.5, "b": true}\n')
+    (tmp_path / "t.jsonl").write_text(
+        '{"z.z": 1, "day": "2024-01-31"}\n{"z.z": 1.5, "b": true, "day": null}\n'
+    )
     frame = open_frame(spark, Source(str(tmp_path))).frame
-    assert frame.columns == ["z.z", "day", "b"]
+    assert frame.columns == ["z.z", "b", "day"]
     assert from_frame(frame) == from_local(Source(str(tmp_path)))
 
 
