@@ -200,6 +200,10 @@ class ID3Classifier(ClassifierMixin, _parameters(classes=True), _Tree):  # type:
         """[row, class] probabilities, in the order of `classes_`."""
         return self._outputs(X)
 
+    def predict_log_proba(self, X: Any) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
 
 class ID3Regressor(RegressorMixin, _parameters(classes=False), _Tree):  # type: ignore[misc]
     """A decision tree or forest that predicts a number from raw columns, text included."""

@@ -171,6 +171,8 @@ def test_a_sparse_matrix_gives_the_model_of_the_dense_one(type):
     tree = ID3Classifier().fit(sparse.csr_matrix(dense), labels)
     assert tree.export() == ID3Classifier().fit(dense, labels).export()
     assert (tree.predict(sparse.coo_array(dense)) == labels).all()
+    frame = pd.DataFrame(dense).astype(pd.SparseDtype(type, type(0)))
+    assert ID3Classifier().fit(frame, labels).export() == tree.export()
 
 
 @pytest.mark.parametrize("settings", [{}, {"trees": 3}, {"null_values": ["c1", "2"]}])

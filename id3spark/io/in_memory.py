@@ -91,7 +91,7 @@ def arrow_column(values: Any) -> pa.Array | pa.ChunkedArray:
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return _from_arrow(values)
     if not isinstance(values, np.ndarray | list):
-        values = _without_ranges(pd.Series(values))
+        values = _plain(pd.Series(values))
     try:
         return _from_arrow(pa.array(values, from_pandas=True))
     except pa.ArrowInvalid, pa.ArrowTypeError, OverflowError:
@@ -158,8 +158,11 @@ def _from_arrow(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArra
     return arrow_column(pd.Categorical.from_codes(codes, whole.dictionary.to_pandas()))
 
 
-def _without_ranges(series: pd.Series) -> pd.Series:
+def _plain(series: pd.Series) -> pd.Series:
+    """The series in a type that Arrow has: neither sparse, nor of periods or intervals."""
     kind = series.dtype
+    if isinstance(kind, pd.SparseDtype):
+        return series.sparse.to_dense()
     kind = kind.categories.dtype if isinstance(kind, pd.CategoricalDtype) else kind
     if isinstance(kind, pd.PeriodDtype):
         starts = series.astype(kind).dt.start_time
