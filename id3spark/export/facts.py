@@ -83,7 +83,8 @@ def score_text(report: Mapping[str, Any], keys: Sequence[str] = ("accuracy", "rm
 
 
 def decision_lines(model: Model) -> Iterator[str]:
-    """The positive class, threshold, costs, directions and class weights, where they are set."""
+    """The positive class, threshold, costs, directions, class weights and correction for luck,
+    where the model has them."""
     settings, decision, root = model.settings, model.decision, View(model, 0, 0)
     classes = root.classes
     if settings.positive is not None or decision.threshold is not None:
@@ -104,6 +105,11 @@ def decision_lines(model: Model) -> Iterator[str]:
         )
         weights = [f"{weighted / true:.4g} for {name}" for name, weighted, true in pairs if true]
         yield f"Class weights: {some(weights)}; rows and rates are shown without them"
+    if root.tree.doubted:
+        asked = np.unique(root.tree.feature[root.tree.trust < 1]).tolist()
+        names = some([root.words.name(model.features[feature]) for feature in asked])
+        own = "mean" if model.regression else "shares"
+        yield f"Corrected for luck: below splits on {names}, predictions are not the rows' {own}"
 
 
 def positive_line(model: Model) -> str:

@@ -83,10 +83,11 @@ def _table(leaves: Leaves, figures: Figures, rules: list[str]) -> list[str]:
     lows, highs = _cells(figures.low, number), _cells(figures.high, number)
     marks = ["*" * stopped for stopped in leaves.stopped.tolist()]
     rate = "mean" if view.model.regression else "rate"
+    apart = (view.event_class or view.tree.doubted) and not view.model.regression
     columns = {
         "leaf": [f"{node}{mark}" for node, mark in zip(leaves.nodes.tolist(), marks, strict=True)],
         "predicts": pick(view.predictions, leaves.nodes),
-        "probability": _cells(leaves.outputs, percent) if trained and view.event_class else [],
+        "probability": _cells(leaves.outputs, percent) if trained and apart else [],
         "rows": _cells(figures.rows, amount),
         "share": _cells(figures.share, percent),
         "events": [] if view.model.regression else _cells(figures.events, amount),

@@ -30,6 +30,7 @@ def dot(view: View) -> str:
     tree, colours = view.tree, class_colours(view.model)
     hidden = len(tree) - len(nodes)
     note = f"<br/>{hidden:,} of {len(tree):,} nodes are hidden" if hidden else ""
+    note += "<br/>Predictions are corrected for luck" * view.top.doubted
     lines = [
         "digraph tree {",
         f"graph [{_FONT}, label=<{_label(view.title, 100)}{note}<br/> >, labelloc=t, "

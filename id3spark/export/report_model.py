@@ -57,6 +57,8 @@ def adjustments(model: Model) -> list[str]:
         ways.append("is drawn towards the parent's, the more so the fewer the rows (shrinkage)")
     elif settings.smoothing and not model.regression:
         ways.append(f"adds {counted(settings.smoothing, 'row')} of the parent's mix (smoothing)")
+    if model.trees[0].doubted:
+        ways.append("is corrected for luck below splits on columns with many values")
     if settings.monotone:
         ways.append("is held within the monotone bounds")
     return ways

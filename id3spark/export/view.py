@@ -121,7 +121,8 @@ class View:
     def number_word(self) -> str:
         """What to call the number that a node of a regression predicts."""
         settings = self.model.settings
-        return "predicts" if settings.shrinkage or settings.monotone else "mean"
+        moved = settings.shrinkage or settings.monotone or self.tree.doubted
+        return "predicts" if moved else "mean"
 
     @cached_property
     def mixes(self) -> list[str]:

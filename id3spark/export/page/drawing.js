@@ -43,6 +43,9 @@ class Drawing {
     });
     this.box.replaceChildren(...cells);
     this.fit();
+    // A drawing that scrolls starts with its root in the middle.
+    const [root, frame] = [cells[0], byId("picture")].map((part) => part.getBoundingClientRect());
+    byId("picture").scrollLeft += (root.left + root.right - frame.left - frame.right) / 2;
   }
 
   // A screen scrolls what is too wide to read whole. `paper` is the {width, height} to shrink to.

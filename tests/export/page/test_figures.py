@@ -74,6 +74,7 @@ def test_drawn_boxes_keep_apart_and_follow_their_parents(page, shape, width):
     start, end = ends[not page.texts(".sideways")]
     assert all(boxes[node][start] > boxes[tree.parent[node]][end] for node in boxes if node)
     assert page.run("return document.documentElement.scrollWidth") <= width
+    assert 0 < boxes[0]["left"] < boxes[0]["right"] < width
 
 
 def test_the_drawing_selects_nodes_and_is_only_for_small_trees(page):

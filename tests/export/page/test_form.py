@@ -13,7 +13,16 @@ from id3spark.core.scoring.predicting import Predictor
 from id3spark.export.conditions import Words
 from tests.core.support import with_rest
 from tests.export.page.support import loans
-from tests.export.support import AWKWARD, awkward_case, chain, example, fit, predictions
+from tests.export.support import (
+    AWKWARD,
+    adjusted,
+    awkward_case,
+    chain,
+    example,
+    fit,
+    learned_case,
+    predictions,
+)
 
 FILL = """
 byId("unfold").click();
@@ -97,6 +106,14 @@ def test_the_form_follows_rest_branches_decisions_and_bounds(page, name, setting
     model, table = awkward_case(name)
     model = replace(with_rest(model), settings=replace(model.settings, **settings))
     assert_form_agrees(page, model, enterable(table))
+
+
+@pytest.mark.parametrize("name", ["many values", "many values, numbers"])
+def test_the_form_and_the_panel_follow_the_correction_for_luck(page, name):
+    model, rows = learned_case(name)
+    assert_form_agrees(page, adjusted(model, smoothing=0.0), rows[:40])
+    assert "corrected for luck" in page.texts("#node .why")[0]
+    assert "Corrected for luck: below splits on shop" in page.texts("#facts")[0]
 
 
 def test_the_form_of_a_forest_with_class_weights(page):
