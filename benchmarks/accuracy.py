@@ -1,12 +1,19 @@
-"""Accuracy and leaves of each preset on the public data sets, beside other learners'."""
+"""Accuracy and leaves of each preset on the public data sets, beside other learners'.
 
+Arguments name the parts to run, such as `small_trees`. Without any, all run.
+"""
+
+import sys
 import time
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
 
+from benchmarks.noisy_tables import noisy_tables
 from benchmarks.reference import DataSet, accuracy, data_sets
 from id3spark.core.fitting.training import train
 from id3spark.core.table import LocalTable
@@ -32,13 +39,14 @@ def ours(data: DataSet, settings: Settings) -> Result:
     return accuracy(model, data.table("test")), leaves
 
 
-def scikit_forest(data: DataSet) -> Result:
+def scikit(data: DataSet, learner: Any) -> Result:
+    """On one-hot columns."""
     seen, held = data.table("train").to_pandas(), data.table("test").to_pandas()
     features = pd.get_dummies(seen.drop(columns=data.label))
-    forest = RandomForestClassifier(100, random_state=0, n_jobs=-1).fit(features, seen[data.label])
+    learner.fit(features, seen[data.label])
     tested = pd.get_dummies(held).reindex(columns=features.columns, fill_value=False)
-    leaves = np.mean([tree.get_n_leaves() for tree in forest.estimators_])
-    return forest.score(tested, held[data.label]), leaves
+    leaves = np.mean([tree.get_n_leaves() for tree in getattr(learner, "estimators_", [learner])])
+    return learner.score(tested, held[data.label]), leaves
 
 
 def public_sets() -> None:
@@ -51,10 +59,36 @@ def public_sets() -> None:
             rows.append(
                 [ours(data, settings) for settings in OURS.values()]
                 + [(result["test_accuracy"], result["leaves"]) for result in recorded]
-                + [scikit_forest(data)]
+                + [scikit(data, RandomForestClassifier(100, random_state=0, n_jobs=-1))]
             )
             _print_row(data.name, rows[-1])
     _print_row("**mean**", np.mean(rows, axis=0).tolist())
+
+
+def small_trees() -> None:
+    """`auto` with a limit on the leaves, beside best-first growth; and its time beside `auto`'s."""
+    limits, rows, seconds = (8, 16), [], []
+    names = [f"{name}, {limit} leaves" for limit in limits for name in ("auto", "scikit-learn")]
+    print("\n| Data set | " + " | ".join(names) + " |\n" + "| --- " * (len(names) + 1) + "|")
+    for data in data_sets():
+        if data.facts["train"] == data.facts["test"]:
+            continue
+        found, taken = [], []
+        for limit in (None, *limits):
+            began = time.perf_counter()
+            result = ours(data, Settings(algorithm="auto", max_leaves=limit))
+            taken.append(time.perf_counter() - began)
+            if limit:
+                peer = DecisionTreeClassifier(max_leaf_nodes=limit, random_state=0)
+                found += [result, scikit(data, peer)]
+        rows.append(found)
+        seconds.append(np.divide(taken[1:], taken[0]))
+        _print_row(data.name, found)
+    _print_row("**mean**", np.mean(rows, axis=0).tolist())
+    for limit, ratios in zip(limits, np.transpose(seconds), strict=True):
+        print(
+            f"{limit} leaves take {np.median(ratios):.1f} times as long as auto, at most {ratios.max():.1f}"
+        )
 
 
 def windowing() -> None:
@@ -102,6 +136,9 @@ def _print_row(name: str, results: list[Result]) -> None:
 
 
 if __name__ == "__main__":
-    public_sets()
-    smoothing()
-    windowing()
+    parts = {
+        part.__name__: part
+        for part in (public_sets, small_trees, noisy_tables, smoothing, windowing)
+    }
+    for name in sys.argv[1:] or parts:
+        parts[name]()

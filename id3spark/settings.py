@@ -324,8 +324,8 @@ class Settings(Options):
         preset = {"min_rows_two_branches": 0.0} | PRESETS[self.algorithm]
         if self.trees > 1:
             preset |= _FOREST
-        elif self.max_leaves:  # the search tries several criteria
-            preset |= {"split": "binary", "criterion": None}
+        elif self.max_leaves:
+            preset |= {"split": "binary", "criterion": "gini"}
         if self.holdout_by is not None:
             preset["holdout"] = _LATEST
         if self.regression:

@@ -23,6 +23,8 @@ from id3spark.settings import Settings
 OUT_OF_BAG = 0.3  # the share of the rows that each tree lacks
 _ROUNDS = 40  # of drawing again; the bag of even one row is seldom empty
 _FULLY_GROWN = 100_000  # rows, above which small nodes are not split
+_CHEAP_CELLS = 100_000  # rows times features
+_CLEARLY = 0.8  # of the usual forest's loss; a smaller difference may be chance
 _SHRINKAGES = (0, 0.3, 1, 3, 10, 30, 100, 300)  # rows
 _JUDGES, _JUDGED_CELLS = 50_000, 2_000_000  # rows that judge them; and those times the classes
 
@@ -31,7 +33,25 @@ def fit_forests(
     grower: Grower, table: Encoded, settings: Settings, samples: Sequence[Sample]
 ) -> list[Fitted]:
     """One forest per sample."""
-    settings = _sized(table, settings)
+    layout, candidates = table.layout, _sized(table, settings)
+    if settings.shrinkage is not None or settings.smoothing:
+        return _grown(grower, table, candidates[0], samples)
+    excerpt = Excerpt.of(
+        table, min(_JUDGES, _JUDGED_CELLS // len(layout.class_weights)), settings.seed
+    )
+    judged = [
+        [_shrunk(layout, forest, excerpt) for forest in _grown(grower, table, own, samples)]
+        for own in candidates
+    ]
+    return [
+        other if other_loss < _CLEARLY * loss else usual
+        for (loss, usual), (other_loss, other) in zip(judged[0], judged[-1], strict=True)
+    ]
+
+
+def _grown(
+    grower: Grower, table: Encoded, settings: Settings, samples: Sequence[Sample]
+) -> list[Fitted]:
     forests: list[list[tuple[Tree, Plan]]] = [[] for _ in samples]
     bags = (Fold.holdout(stream(settings.seed, 2, n), OUT_OF_BAG) for n in itertools.count())
     # The bag of a tiny table can be empty. Another takes its place.
@@ -43,16 +63,12 @@ def fit_forests(
         for owner, tree, plan in zip(owners, grower.grow(table, plans), plans, strict=True):
             if tree.rows[0]:
                 forests[owner].append((pruned(table.layout, tree, settings), plan))
-    fits = [Fitted(tuple(t for t, _ in own), tuple(p for _, p in own), {}) for own in forests]
-    if settings.shrinkage is not None or settings.smoothing:
-        return fits
-    rows = min(_JUDGES, _JUDGED_CELLS // len(table.layout.class_weights))
-    excerpt = Excerpt.of(table, rows, settings.seed)
-    return [_shrunk(table.layout, fit, excerpt) if fit.trees else fit for fit in fits]
+    return [Fitted(tuple(t for t, _ in own), tuple(p for _, p in own), {}) for own in forests]
 
 
-def _sized(table: Encoded, settings: Settings) -> Settings:
-    """The settings with the defaults that follow from the table's size."""
+def _sized(table: Encoded, settings: Settings) -> list[Settings]:
+    """The settings with the defaults that follow from the table's size. A small table can afford
+    a second forest, whose nodes try twice the features."""
     layout, features = table.layout, len(table.layout.features)
     usual = features / 3 if settings.regression else math.sqrt(features)
     tries = settings.features_per_node or max(math.ceil(usual), min(features, 3))
@@ -60,11 +76,15 @@ def _sized(table: Encoded, settings: Settings) -> Settings:
     if least is None:  # the nodes of a tree then grow as the square root of the rows
         rows = max(math.sqrt(table.distinct) - math.sqrt(_FULLY_GROWN), 0) / 7
         least = float(f"{rows * layout.weight / table.distinct:.2g}")
-    return replace(settings, features_per_node=min(tries, features), min_rows_split=least)
+    cheap = settings.features_per_node is None and table.distinct * features <= _CHEAP_CELLS
+    counts = dict.fromkeys(min(count, features) for count in (tries, tries * (1 + cheap)))
+    return [replace(settings, features_per_node=n, min_rows_split=least) for n in counts]
 
 
-def _shrunk(layout: Layout, forest: Fitted, excerpt: Excerpt) -> Fitted:
-    """The forest with the shrinkage that has the least loss out of bag."""
+def _shrunk(layout: Layout, forest: Fitted, excerpt: Excerpt) -> tuple[float, Fitted]:
+    """The least loss out of bag, and the forest with the shrinkage that gives it."""
+    if not forest.trees:
+        return math.inf, forest
     settings, drawer = forest.plans[0].settings, Drawer(excerpt.block, layout)
     strengths = [float(f"{rows * layout.dispersion:.2g}") for rows in _SHRINKAGES]
     models = [model_of(layout, (), replace(settings, shrinkage=s)) for s in strengths]
@@ -77,12 +97,15 @@ def _shrunk(layout: Layout, forest: Fitted, excerpt: Excerpt) -> Fitted:
         totals[voters] += np.stack([model.outputs(tree, nodes) for model in models], axis=1)
         votes[voters] += 1
     if not len(judged := np.flatnonzero(votes)):
-        return forest
+        return math.inf, forest
     block, outputs = block.take(judged), totals[judged] / votes[judged, None, None]
     labels = layout.numbers(block) if layout.regression else block.labels
     truth = Truth(labels, block.weights / layout.unit / excerpt.shares[block.labels])
     objective, decision = Objective(layout, settings), models[0].decision
     losses = [objective.pooled(truth, own, decision.classes(own)) for own in outputs.swapaxes(0, 1)]
     chosen = models[int(np.argmin(losses))].settings
-    notes = {"chosen": {"shrinkage": chosen.shrinkage, "by": "the out-of-bag rows"}}
-    return Fitted(forest.trees, tuple(replace(p, settings=chosen) for p in forest.plans), notes)
+    choice = {name: getattr(chosen, name) for name in ("features_per_node", "shrinkage")}
+    plans = tuple(replace(plan, settings=chosen) for plan in forest.plans)
+    return min(losses), Fitted(
+        forest.trees, plans, {"chosen": choice | {"by": "the out-of-bag rows"}}
+    )

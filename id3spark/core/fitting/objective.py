@@ -15,7 +15,7 @@ from id3spark.core.trees.tree import Tree
 from id3spark.settings import Settings
 
 _MISTAKE = 2.0  # by default, a wrong class weighs as much as this log loss
-_LEAF_MISTAKE = 4.0
+_LEAF_MISTAKE = 3.0  # on a leaf's own rows, where the log loss flatters more
 _COSTLY_MISTAKE = 8.0  # where the settings give costs or a threshold
 _TIE_BREAK = 1e-6
 _LEAST_PROBABILITY = 1e-4  # of a class's own share; a forest or a pure leaf may give it none

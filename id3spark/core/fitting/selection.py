@@ -45,8 +45,7 @@ class Fitted(NamedTuple):
 def needs_choice(settings: Settings) -> bool:
     """Whether resolved settings leave the splits or the pruning to cross-validation."""
     strength = _STRENGTHS.get(str(settings.prune))
-    criterion = settings.criterion or settings.max_leaves
-    return None in (settings.split, criterion, settings.prune) or (
+    return None in (settings.split, settings.criterion, settings.prune) or (
         strength is not None and getattr(settings, strength) is None
     )
 

@@ -1,20 +1,20 @@
 """Searching for the best tree of at most `max_leaves` leaves.
 
-The greedy tree comes first. Then each round takes the best trees so far, tries the next best
-splits at each of their nodes, all as roots of one growing, and lets dynamic programming choose
-again. The search runs on the driver, on an excerpt of a large table, whose tree is then counted
-on all rows.
+The greedy tree comes first. Then each round takes the best tree so far and the most promising
+ones, tries the next best splits at each of their nodes, all as roots of one growing, and lets
+dynamic programming choose again. The search runs on the driver, on an excerpt of a large table,
+whose tree is then counted on all rows.
 """
 
 import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from id3spark.core.arrays import Ints, spans
+from id3spark.core.arrays import Ints, offsets, spans
 from id3spark.core.columns.blocks import Block, Encoded, Layout
 from id3spark.core.dataset import local_threads
 from id3spark.core.fitting import pruning
@@ -26,21 +26,32 @@ from id3spark.core.fitting.subtrees import Subtree, Subtrees
 from id3spark.core.fitting.trials import Trial, pooled, summed
 from id3spark.core.growing.grower import Open, Plan, grow_in_memory
 from id3spark.core.growing.sampling import Drawer, Sample
-from id3spark.core.trees.routing import Router
+from id3spark.core.trees.routing import Router, every_row
 from id3spark.core.trees.thresholds import Edges
 from id3spark.core.trees.tree import Tree
 from id3spark.settings import Settings
 
 _ROWS, _ROWS_PER_LEAF = 60_000, 1000  # of the excerpt
 _FOLDS, _FOLD_EFFORT = 5, 0.25
-_CRITERIA = ["entropy", "gini"]
-_SPARE_LEVELS = 2  # beyond those of a balanced subtree
 _SIZES_SHOWN = 16
-_ROOT_RANKS, _RANKS = 6, 3  # features that are tried by each criterion
-_BEAM = 4  # splits of the root that are followed up
-_ROUNDS = 8
-_EFFORT = 40  # times that each row may start from a root
-_FREE_CELLS = 4_000_000  # rows times features that cost less than the rounds' overhead
+# Other ways to split a node, as a `Rule`'s rank and variant. Only the root tries them all.
+_WAYS = [
+    (0, 0),
+    (1, 0),
+    (2, 0),
+    (0, 1),
+    (1, 1),
+    (3, 0),
+    (2, 1),
+    (0, 2),
+]
+_WAYS_BELOW_THE_ROOT = len(_WAYS)
+_WAYS += [(4, 0), (5, 0), (3, 1), (1, 2), (6, 0), (7, 0)]
+_SPARE_LEVELS = 2  # beyond those of a balanced subtree
+_HOPES = 0.03, 0.12
+_ROUNDS = 20
+_EFFORT = 60  # times that each row may start from a root
+_FREE_CELLS = 40_000_000  # rows times features that any search may spend
 
 
 def fit_small_trees(table: Encoded, settings: Settings, samples: Sequence[Sample]) -> list[Fitted]:
@@ -60,8 +71,8 @@ def fit_small_trees(table: Encoded, settings: Settings, samples: Sequence[Sample
             size, points = search.by_size(judged, held=bool(folds))
             tree = found[0].best(size if folds else settings.max_leaves).tree
             if not excerpt.whole:
-                tree = recounted(table, Plan(search.shapes[0], sample), tree, excerpt.shares.max())
-            chosen = search.shapes[0] if not folds else replace(search.shapes[0], prune="none")
+                tree = recounted(table, Plan(search.settings, sample), tree, excerpt.shares.max())
+            chosen = search.settings if not folds else replace(search.settings, prune="none")
             sizes = {"metric": search.objective.name, "by": method, "points": points}
             tree = pruning.pruned(table.layout, tree, chosen)
             notes: dict[str, Any] = {"sizes": sizes}
@@ -69,6 +80,16 @@ def fit_small_trees(table: Encoded, settings: Settings, samples: Sequence[Sample
                 notes["chosen"] = {"leaves": len(tree.leaves), "by": method}
             fits.append(Fitted((tree,), (Plan(chosen, sample),), notes))
     return fits
+
+
+class _Try(NamedTuple):
+    """A subtree to grow for a node of the graph."""
+
+    node: int
+    start: int  # the range of the node's rows
+    stop: int
+    levels: int
+    way: int  # its place in `_WAYS`
 
 
 class _Search:
@@ -80,67 +101,60 @@ class _Search:
         self._layout, self._edges = excerpt.scaled(layout), Edges(layout.features)
         deepest = self._most - 1 if settings.max_depth is None else settings.max_depth
         self._deepest = min(deepest, self._most - 1)
-        criteria = [settings.criterion] if settings.criterion else _CRITERIA
-        self.shapes = [replace(settings, criterion=criterion) for criterion in criteria]
-        self.objective = Objective(layout, self.shapes[0])
+        self.settings, self.objective = settings, Objective(layout, settings)
+        shape = replace(settings, max_depth=self._deepest)
+        self._plans = [Plan(shape, Sample(), *way) for way in _WAYS]
 
     def run(self, sample: Sample, effort: float) -> Subtrees:
+        """The graph of all splits that were tried, with this share of the full `effort`."""
         block, rows = Drawer(self._excerpt.block, self._layout).sample(sample)
         block = block.take(rows)
-        everything = np.arange(block.size, dtype=np.int32)
-        greedy = self._grown(block, everything, np.array([[0, block.size, self._deepest, 0, 0]]))
-        graph = Subtrees(greedy, self.objective, self._most)
+        greedy = [_Try(0, 0, block.size, self._deepest, 0)]
+        graph = Subtrees(
+            self._grown(block, every_row(block.size), greedy), self.objective, self._most
+        )
         budget = effort * max(_EFFORT * block.size, _FREE_CELLS / len(self._layout.features))
-        roots, tried = [0], set[int]()
-        for _ in range(_ROUNDS):
-            roots.sort(key=lambda root: graph.loss(self._most, root))
-            beam = [graph.best(self._most, root) for root in roots[: _BEAM + 1]]
-            nodes, rows, tries = self._tries(block, beam, tried, budget)
-            if not len(nodes):
+        tried: set[int] = set()
+        for _ in range(math.ceil(_ROUNDS * effort)):
+            rows, tries = np.zeros(0, np.int32), list[_Try]()
+            for found in (graph.best(self._most), *map(graph.promising, _HOPES)):
+                order, more = self._tries(block, found, len(rows), tried, budget)
+                rows, tries = np.r_[rows, order], tries + more
+                budget -= sum(each.stop - each.start for each in more)
+                if tries and tries[0].node == 0:  # the root's other splits come first
+                    break
+            if not tries:
                 break
-            budget -= (tries[:, 1] - tries[:, 0]).sum()
-            roots += graph.offer(self._grown(block, rows, tries), nodes)[nodes == 0].tolist()
+            graph.offer(self._grown(block, rows, tries), np.array([each.node for each in tries]))
         return graph
 
     def _tries(
-        self, block: Block, beam: list[Subtree], tried: set[int], budget: float
-    ) -> tuple[Ints, Ints, Ints]:
-        """The graph's nodes to split in other ways, an array of rows, and for each way: its range
-        in those rows, the levels to grow, its criterion and its rank."""
-        nodes, rows, tries = [], [], []
-        for tree, own in beam:
-            order, bounds, leaves = _rows_by_node(
-                tree, Router.of(tree, self._edges).route(block.codes)
-            )
-            bounds += block.size * len(rows)
-            rows.append(order)
-            for place, node in enumerate([0, *own[1:].tolist()]):
-                levels = min(
-                    math.ceil(math.log2(leaves[place])) + _SPARE_LEVELS,
-                    self._deepest - tree.depth[place],
-                )
-                ranks = min(_RANKS if place else _ROOT_RANKS, len(self._layout.features))
-                ways = [(c, rank) for rank in range(ranks) for c in range(len(self.shapes))]
-                cost = len(ways) * (bounds[place, 1] - bounds[place, 0])
-                if node in tried or levels < 1 or not 0 < cost <= budget:
-                    continue
+        self, block: Block, found: Subtree, offset: int, tried: set[int], budget: float
+    ) -> tuple[Ints, list[_Try]]:
+        """The block's rows by node, and other splits for the nodes that are not yet `tried`."""
+        tree, tries = found.tree, list[_Try]()
+        ends = Router.of(tree, self._edges).route(block.codes)
+        order, bounds, leaves = _rows_by_node(tree, ends)
+        for place, node in enumerate(found.nodes.tolist()):
+            start, stop = (bounds[place] + offset).tolist()
+            levels = math.ceil(math.log2(leaves[place])) + _SPARE_LEVELS
+            levels = min(levels, self._deepest - int(tree.depth[place]))
+            ways = range(_WAYS_BELOW_THE_ROOT if place else len(_WAYS))
+            if node not in tried and levels > 0 and 0 < len(ways) * (stop - start) <= budget:
                 tried.add(node)
-                budget -= cost
-                nodes += [node] * len(ways)
-                tries += [(*bounds[place], levels, *way) for way in ways]
-            if 0 in nodes:  # the root's other splits come before anything below it
-                break
-        return np.array(nodes), np.concatenate(rows), np.array(tries, np.int64)
+                budget -= len(ways) * (stop - start)
+                tries += [_Try(node, start, stop, levels, way) for way in ways]
+                if not place:
+                    break
+        return order, tries
 
-    def _grown(self, block: Block, rows: Ints, tries: Ints) -> Tree:
-        starts, stops, levels, criteria, ranks = tries.T
-        shapes = [replace(shape, max_depth=self._deepest) for shape in self.shapes]
-        plans = [Plan(shape, Sample(), rank) for rank in range(_ROOT_RANKS) for shape in shapes]
-        sizes, features = stops - starts, len(self._layout.features)
-        roots = Open.roots(ranks * len(shapes) + criteria, features, sizes)
+    def _grown(self, block: Block, rows: Ints, tries: list[_Try]) -> Tree:
+        _, starts, stops, levels, ways = np.array(tries).T
+        sizes = stops - starts
+        roots = Open.roots(ways, len(self._layout.features), sizes)
         roots = roots._replace(depth=self._deepest - levels)
-        own = block, rows[spans(starts, sizes)], np.r_[0, np.cumsum(sizes)]
-        return grow_in_memory(self._layout, plans, roots, lambda: own)
+        own = block, rows[spans(starts, sizes)], offsets(sizes)
+        return grow_in_memory(self._layout, self._plans, roots, lambda: own)
 
     def by_size(
         self, searches: list[tuple[Sample, Subtrees]], held: bool

@@ -25,31 +25,41 @@ class Subtrees:
     def __init__(self, tree: Tree, objective: Objective, most: int) -> None:
         self._objective, self._most, self._centre = objective, most, float(tree.mean[0])
         self._all, self._graph = tree, self._part(tree, np.array([-1]), 0)
-        self._solve()
+        self._tables = self._solved(self._graph)
 
-    def offer(self, trees: Tree, nodes: Ints) -> Ints:
-        """Add trees whose roots have the rows of these nodes. Returns the roots' own numbers."""
-        base = len(self._all)
-        parts = zip(self._graph, self._part(trees, nodes, base), strict=True)
+    def offer(self, trees: Tree, nodes: Ints) -> None:
+        """Add trees whose roots have the rows of these nodes."""
+        parts = zip(self._graph, self._part(trees, nodes, len(self._all)), strict=True)
         self._all, self._graph = Tree.concat([self._all, trees]), Graph(*map(np.concatenate, parts))
-        self._solve()
-        return base + np.arange(trees.roots)
+        self._tables = self._solved(self._graph)
 
-    def loss(self, leaves: int, root: int = 0) -> float:
-        """The least loss with at most so many leaves. For `root`, see `best`."""
-        if root == 0 or (child := self._graph.first_child[root]) < 0:
-            return float(self._tables.own[self._cell(root, leaves)])
-        return float(self._tables.joint[self._cell(child, leaves)])
+    def best(self, leaves: int) -> Subtree:
+        """The best tree of at most so many leaves."""
+        return self._traced(self._tables, leaves)
 
-    def best(self, leaves: int, root: int = 0) -> Subtree:
-        """The best tree of at most so many leaves, perhaps from a root that was offered for 0."""
-        graph, tables = self._graph, self._tables
-        nodes, budgets, parents, splits = [root], [leaves], [-1], []
+    def promising(self, hope: float) -> Subtree:
+        """The best tree if each split for which no other was offered could do better, by this
+        share of what is at stake at its node."""
+        graph = self._graph
+        stake = graph.loss.copy()
+        if self._objective.layout.regression:  # its losses are known only up to a term
+            stake = self._all.rows * (graph.loss[0] - self._tables.own[self._tables.room[0] - 1])
+            stake /= self._all.rows[0]
+        offers = np.flatnonzero(graph.stands_for >= 0)
+        stake[offers] = stake[graph.stands_for[offers]] = 0
+        hopeful = graph._replace(toll=graph.toll - hope * stake)
+        return self._traced(self._solved(hopeful), self._most)
+
+    def _traced(self, tables: Tables, leaves: int) -> Subtree:
+        def cell(node: int, leaves: int) -> int:
+            return tables.starts[node] + min(leaves, tables.room[node]) - 1
+
+        graph, nodes, budgets, parents, splits = self._graph, [0], [leaves], [-1], []
         for place, node in enumerate(nodes):  # which grows as it is walked
-            splits.append(split := int(tables.split[self._cell(node, left := budgets[place])]))
+            splits.append(split := int(tables.split[cell(node, left := budgets[place])]))
             child, more = graph.first_child[split], split >= 0
             while more:
-                budgets.append(int(tables.share[self._cell(child, left)]))
+                budgets.append(int(tables.share[cell(child, left)]))
                 nodes.append(child)
                 parents.append(place)
                 left, more, child = left - budgets[-1], graph.has_sibling[child], child + 1
@@ -58,9 +68,6 @@ class Subtrees:
         for name, blank in SPLIT_FIELDS.items():
             getattr(tree, name)[leaf] = blank
         return Subtree(tree, own)
-
-    def _cell(self, node: int, leaves: int) -> int:
-        return int(self._tables.starts[node] + min(leaves, self._tables.room[node]) - 1)
 
     def _part(self, trees: Tree, nodes: Ints, base: int) -> Graph:
         parent, loss = trees.parent, self._objective.as_leaves(trees, self._centre)
@@ -74,11 +81,11 @@ class Subtrees:
             luck + _LEAST_SAVING * np.abs(loss).max(),
         )
 
-    def _solve(self) -> None:
-        graph = self._graph
+    def _solved(self, graph: Graph) -> Tables:
         alone, room = np.ones((2, len(graph.loss)), np.int64)
         count_leaves(graph, self._most, alone, room)
         own: Floats = np.repeat(graph.loss, room)
         split, share = np.full((2, len(own)), -1, np.int32)
-        self._tables = Tables(room, offsets(room), own, split, np.empty(len(own)), share)
-        fill_tables(graph, alone, self._tables)
+        tables = Tables(room, offsets(room), own, split, np.empty(len(own)), share)
+        fill_tables(graph, alone, tables)
+        return tables

@@ -33,7 +33,8 @@ class Plan:
 
     settings: Settings  # resolved
     sample: Sample
-    rank: int = 0  # the root splits on the best feature, or on the next best, and so on
+    rank: int = 0  # this and the next pick another split than the best for the root: see `Rule`
+    variant: int = 0
 
 
 class Open(NamedTuple):
@@ -98,7 +99,7 @@ class Growth:
         self.open = roots._replace(node=np.arange(roots.size))
         self.edges = Edges(layout.features)
         self._layout, self._settings = layout, plans[0].settings  # plans share their limits
-        self._rules = np.array([rule(plan.settings, layout, plan.rank) for plan in plans], float)
+        self._rules = np.array([rule(p.settings, layout, p.rank, p.variant) for p in plans], float)
         self._splitter = Splitter(layout, RIVALS if self._settings.trees == 1 else 0)
         nothing = np.zeros(0, np.int64)
         blank = self._summed(nothing, nothing, nothing, roots.size)
@@ -132,7 +133,7 @@ class Growth:
         for counts in source.counts(nodes):
             plans = nodes.plan[done : done + len(counts.rows)]
             rules = self._rules[plans]
-            rules[:, -1] *= not self._start  # only a root has a rank
+            rules[:, -2:] *= not self._start  # only a root has a rank and a variant
             parts.append(self._splitter.split(counts, rules))
             done += len(plans)
         return Splits.concat(parts)

@@ -33,7 +33,7 @@ _XLOGX = np.arange(1 << 16) * np.log2(np.maximum(np.arange(1 << 16), 1))
 _EXHAUSTIVE_SMALL, _EXHAUSTIVE_LARGE = 10, 5
 
 
-def rule(settings: Settings, layout: Layout, rank: int = 0) -> Rule:
+def rule(settings: Settings, layout: Layout, rank: int = 0, variant: int = 0) -> Rule:
     """Resolved settings as the search reads them."""
     return Rule(
         _CRITERIA[str(settings.criterion)],
@@ -42,6 +42,7 @@ def rule(settings: Settings, layout: Layout, rank: int = 0) -> Rule:
         settings.min_rows_two_branches or 0,
         settings.min_gain / layout.step / layout.step,
         rank,
+        variant,
     )
 
 

@@ -78,6 +78,7 @@ class Rule(NamedTuple):
     least_two: float  # the least weight in two of the branches
     least_gain: float
     rank: int  # 0 takes the best feature, 1 the next best, and so on
+    variant: int  # 0 takes a feature's best split; others the next best sets, or more even cuts
 
 
 class Features(NamedTuple):

@@ -32,6 +32,7 @@ from id3spark.core.kernels.arguments import (
 U = np.uint64
 TIE = 1e-9
 ORDERS = 8  # how many of the largest classes each lend an order to a search for value sets
+_EVENER = 0.22  # of the weight: what each step of `Rule.variant` adds to a cut's smaller side
 
 
 class Node(NamedTuple):
@@ -54,6 +55,7 @@ class Walk(NamedTuple):
     given: int  # if not 0, the only split: so many values at the start of `work.order`
     sign: int  # as in `Features.signs`
     least: float  # the least weight of a side
+    ceiling: float  # only a merit below this counts
 
 
 @kernel
@@ -66,7 +68,7 @@ def search(level: Level, features: Features, work: Work, found: Candidates, out:
     filled = 0
     for node in range(len(level.starts) - 1):
         own = level.rules[node]
-        rule = Rule(int(own[0]), own[1] > 0, own[2], own[3], own[4], int(own[5]))
+        rule = Rule(int(own[0]), own[1] > 0, own[2], own[3], own[4], int(own[5]), int(own[6]))
         seen = _candidates(level, node, rule, features, work, found)
         if rule.criterion == GAIN_RATIO:
             _ratios(found.scores, found.entropies, seen)
@@ -132,10 +134,13 @@ def _candidates(
                 least = max(least, min(25.0, 0.1 * node.weight / len(features.factors)))
             missing = level.slots[first] >> shift == features.base[feature] >> shift
             given = _given_order(level, first, place, shift, work) if kind == MANY else 0
-            walk = Walk(values, kind == CUTS, missing, given, features.signs[feature], least)
-            best, left, cuts = _binary(
-                work, node, walk, features.exhaustive, found.sides[next_side:]
-            )
+            if kind == CUTS:
+                least = max(least, _EVENER * rule.variant * node.weight)
+            sign, sides = features.signs[feature], found.sides[next_side:]
+            best, left, cuts = np.inf, 0.0, 0
+            for _ in range(1 + rule.variant * (kind != CUTS)):
+                walk = Walk(values, kind == CUTS, missing, given, sign, least, best)
+                best, left, cuts = _binary(work, node, walk, features.exhaustive, sides)
             next_side += values
             spent = _term(left, logs, work) + _term(node.weight - left, logs, work)
             if c45 and cuts:
@@ -341,7 +346,8 @@ def _best_stop(
         merit = _merit(terms_left, left, logs, work) + _merit(
             terms_right, weight - left, logs, work
         )
-        if merit - TIE * (merit if node.regression else weight) > best:
+        margin = TIE * (merit if node.regression else weight)
+        if merit - margin > best and merit + margin < walk.ceiling:
             best, best_left, stop = merit, left, step
     return best, best_left, stop, judged
 
