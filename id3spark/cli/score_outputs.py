@@ -1,9 +1,11 @@
 """Where `id3spark score` publishes: a folder or a catalog table, and a copy of the report."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import NamedTuple, cast
+from urllib.parse import unquote
 
 from id3spark.cli.engine import Runtime
 from id3spark.cli.score_settings import Scoring
@@ -129,4 +131,13 @@ def report_destination(runtime: Runtime, scoring: Scoring, table: Table) -> Dest
 
 
 def _protected(scoring: Scoring, table: Table) -> Mapping[str, Sequence[str]]:
-    return {"the input": table.files, "the model": (scoring.model,)}
+    return {"the input": table.files or _files_behind(table), "the model": (scoring.model,)}
+
+
+def _files_behind(table: Table) -> list[str]:
+    """One file from each folder that a catalog table or a view reads."""
+    if isinstance(table, LocalTable):
+        return []
+    uris = cast("SparkTable", table).frame.inputFiles()
+    files = (uri if uri.startswith("file:") else unquote(uri) for uri in uris)  # as `resolve` reads
+    return list({os.path.dirname(file): file for file in files}.values())

@@ -146,6 +146,15 @@ def test_spark_reads_the_output_back(folder, spark):
     assert [row.note for row in text.collect()][1:] == table["note"].to_pylist()[1:]
 
 
+def test_the_folder_behind_the_input_table_is_not_replaced(folder, spark):
+    run(folder, output="older scores")
+    older = spark.read.parquet(str(folder / "older scores")).drop("prediction", "probability")
+    older.createTempView(name := f"t{uuid.uuid4().hex}")
+    given = settings(folder, output="older scores", engine="spark") | {"input": None}
+    with pytest.raises(UserError, match="would replace the input"):
+        score(**given, table=name, overwrite=True)
+
+
 @pytest.mark.classic
 @pytest.mark.parametrize("format", ["parquet", "csv"])
 def test_a_catalog_table_is_scored_onto_another_file_system(folder, spark, format):
