@@ -15,6 +15,7 @@ from packaging.requirements import Requirement
 
 CHECKOUT = Path(__file__).parents[2]
 LIMIT = 900  # seconds
+_BRIEF_JVM = "-XX:TieredStopAtLevel=1"  # these JVMs end before the optimising compiler pays off
 
 
 @contextmanager
@@ -23,7 +24,7 @@ def started(*command, cwd, env=None, **streams):
 
     It ends with the context, and so does whatever it has started.
     """
-    ours = {"PATH": os.defpath, "SPARK_LOCAL_IP": "127.0.0.1"}
+    ours = {"PATH": os.defpath, "SPARK_LOCAL_IP": "127.0.0.1", "JAVA_TOOL_OPTIONS": _BRIEF_JVM}
     ours |= {key: os.environ[key] for key in ("JAVA_HOME",) if key in os.environ}
     with subprocess.Popen(
         [str(word) for word in command],
