@@ -87,7 +87,7 @@ def small_trees() -> None:
     _print_row("**mean**", np.mean(rows, axis=0).tolist())
     for limit, ratios in zip(limits, np.transpose(seconds), strict=True):
         print(
-            f"{limit} leaves take {np.median(ratios):.1f} times as long as auto, at most {ratios.max():.1f}"
+            f"{limit} leaves: {np.median(ratios):.1f} times auto's time, at most {ratios.max():.1f}"
         )
 
 

@@ -101,5 +101,10 @@ def _share_by_chance(tree: Tree, model: Model, layout: Layout) -> float:
     cuts = np.array([math.sqrt(c.size) if c.numeric else 1 for c in layout.features])
     tried = math.log(cuts.sum() + 1)
     limit = freedom + 2 * np.sqrt(freedom * tried) + 2 * tried
-    lucky = splits[statistic / layout.dispersion < limit]
+    # With more degrees of freedom than rows the test sees nothing, but far fewer errors still tell.
+    largest, parent = tree.tallies.largest(), tree.parent[1:]
+    repeated = np.bincount(parent, (largest[1:] - layout.dispersion).clip(0), len(tree))
+    sparse = (freedom > tree.rows[splits] / layout.dispersion) & (not model.regression)
+    telling = sparse & ((repeated - largest)[splits] > tree.rows[splits] / 3)
+    lucky = splits[(statistic / layout.dispersion < limit) & ~telling]
     return float(savings[lucky].sum() / (savings.sum() or 1))

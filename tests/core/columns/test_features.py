@@ -146,3 +146,9 @@ def test_a_huge_weight_leaves_the_others_their_ratio():
     assert predict(fit(table, weight="w", task="regression"), table)[0][1] == pytest.approx(100)
     with pytest.raises(UserError, match="lose their ratios"):
         fit(table | {"w": [1e12, 0.5, 1, 100]}, weight="w", task="regression")
+
+
+def test_a_real_split_among_many_classes_is_not_called_chance():
+    shop = RANDOM.integers(1000, size=10_000)
+    label = np.where(RANDOM.random(10_000) < 0.9, shop % 100, RANDOM.integers(100, size=10_000))
+    assert not notes({"shop": shop.astype(str), "x": RANDOM.random(10_000), "y": label.astype(str)})
