@@ -19,7 +19,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "cart": {"split": "binary", "criterion": "gini", "prune": "cost-complexity"},
     "auto": {},
 }
-_FOREST = {"split": "binary", "prune": "none", "smoothing": 0.0, "min_rows_two_branches": 0.0}
+_FOREST = {"split": "binary", "prune": "none", "smoothing": 0.0, "min_rows_two_branches": None}
 _LATEST = 0.2  # the share of the rows that `holdout_by` holds out
 _EITHER = (
     ("class_weights", "class_priors"),
@@ -118,17 +118,13 @@ class Settings(Options):
     max_leaves: int | None = option(
         None, "int", "Search for the best tree with at most this many leaves.", least=1, most=1024
     )
-    min_rows_split: float | None = option(
-        None,
-        "float",
-        "A node with fewer rows is a leaf. Default: 0; more in a forest on over 100,000 rows.",
-        least=0,
-    )
+    min_rows_split: float = option(0.0, "float", "A node with fewer rows is a leaf.", least=0)
     min_rows_leaf: float = option(0.0, "float", "The fewest rows in every branch.", least=0)
     min_rows_two_branches: float | None = option(
         None,
         "float",
-        "The fewest rows in at least two branches of a split. Default: 2 for c45, else 0.",
+        "The fewest rows in at least two branches of a split. Default: 2 for c45; by the table's "
+        "size in a forest on over 100,000 rows; else 0.",
         least=0,
     )
     min_gain: float = option(0.0, "float", "The least gain that a split must have.", least=0)

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from copy import replace
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 lazy from pyspark.sql import SparkSession
 
@@ -85,7 +85,7 @@ class Runtime:
         """The table that `source` names, on this engine."""
         if self.spark is None:
             return open_table(source)
-        return cast("Table", replace(open_frame(self.spark, source), scratch=scratch))
+        return replace(open_frame(self.spark, source), scratch=scratch)
 
     def send[Sent](self, value: Sent) -> Callable[[], Sent]:
         """A function that gives the value in a task. A large value travels once."""

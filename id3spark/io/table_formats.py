@@ -43,8 +43,8 @@ class LoggedTable:
         """The refusal to read `path`, which is this table or a part of it, file by file."""
         reader = "" if self.format == "delta" else ", on Spark"
         return UserError(
-            f"{path} holds files of {self}, and those alone may include deleted rows. Read it "
-            f"through its log: give {named('input', self.root)} and "
+            f"{path} holds files of {self}, and those alone may include deleted rows. Read it as "
+            f"a {self.format} table: give {named('input', self.root)} and "
             f"{named('input_format', self.format)}{reader}."
         )
 

@@ -79,6 +79,7 @@ class Layout:
     step: float = 1.0
     observations: int = 0  # the table's rows, each as often as its frequency says
     weight: float = 0.0  # of them all
+    variance: float = 0.0  # about that of the label, in regression
     lot: int = 1  # equal rows that are drawn as one, where rows were loaded more than once
     dispersion: float = 1.0  # the weight that is as much evidence as one unweighted row
 

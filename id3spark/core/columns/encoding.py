@@ -112,6 +112,9 @@ def layout_of(description: Description, settings: Settings, signs: Ints) -> Layo
         )
         if reach > 1e150:
             raise UserError(f"The label {label.name!r} has values too large to square.")
+        shares = histogram.counts / histogram.counts.sum()
+        distances = histogram.lows - math.fsum(shares * histogram.lows)
+        layout = replace(layout, variance=math.fsum(shares * distances**2))
     if layout.base[-1] > MAX_SLOTS:
         widest = max(description.features, key=lambda column: column.size)
         raise UserError(

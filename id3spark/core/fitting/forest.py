@@ -22,7 +22,9 @@ from id3spark.settings import Settings
 
 OUT_OF_BAG = 0.3  # the share of the rows that each tree lacks
 _ROUNDS = 40  # of drawing again; the bag of even one row is seldom empty
-_FULLY_GROWN = 100_000  # rows, above which small nodes are not split
+_LARGE_BAGS, _LEAST_VISITS = 250_000, 5  # rows, above which bags shrink; bags that a row is in
+_FULLY_GROWN = 100_000  # rows, above which leaves have a least size
+_LEAF_STEP = 40  # in the square root of the rows, for each row of that size
 _CHEAP_CELLS = 100_000  # rows times features
 _CLEARLY = 0.8  # of the usual forest's loss; a smaller difference may be chance
 _SHRINKAGES = (0, 0.3, 1, 3, 10, 30, 100, 300)  # rows
@@ -53,7 +55,8 @@ def _grown(
     grower: Grower, table: Encoded, settings: Settings, samples: Sequence[Sample]
 ) -> list[Fitted]:
     forests: list[list[tuple[Tree, Plan]]] = [[] for _ in samples]
-    bags = (Fold.holdout(stream(settings.seed, 2, n), OUT_OF_BAG) for n in itertools.count())
+    out = 1 - _bag_share(table, settings)
+    bags = (Fold.holdout(stream(settings.seed, 2, n), out) for n in itertools.count())
     # The bag of a tiny table can be empty. Another takes its place.
     for _ in range(_ROUNDS):
         owners = [i for i, trees in enumerate(forests) for _ in range(settings.trees - len(trees))]
@@ -66,19 +69,25 @@ def _grown(
     return [Fitted(tuple(t for t, _ in own), tuple(p for _, p in own), {}) for own in forests]
 
 
+def _bag_share(table: Encoded, settings: Settings) -> float:
+    """On a large table bags are smaller, as long as the forest still sees each row a few times."""
+    smaller = (1 - OUT_OF_BAG) * math.sqrt(_LARGE_BAGS / table.distinct)
+    return min(max(smaller, _LEAST_VISITS / settings.trees), 1 - OUT_OF_BAG)
+
+
 def _sized(table: Encoded, settings: Settings) -> list[Settings]:
     """The settings with the defaults that follow from the table's size. A small table can afford
     a second forest, whose nodes try twice the features."""
     layout, features = table.layout, len(table.layout.features)
     usual = features / 3 if settings.regression else math.sqrt(features)
     tries = settings.features_per_node or max(math.ceil(usual), min(features, 3))
-    least = settings.min_rows_split
-    if least is None:  # the nodes of a tree then grow as the square root of the rows
-        rows = max(math.sqrt(table.distinct) - math.sqrt(_FULLY_GROWN), 0) / 7
+    least = settings.min_rows_two_branches
+    if least is None:  # a tree's leaves then grow in number as the square root of the rows
+        rows = max(math.sqrt(table.distinct) - math.sqrt(_FULLY_GROWN), 0) / _LEAF_STEP
         least = float(f"{rows * layout.weight / table.distinct:.2g}")
     cheap = settings.features_per_node is None and table.distinct * features <= _CHEAP_CELLS
     counts = dict.fromkeys(min(count, features) for count in (tries, tries * (1 + cheap)))
-    return [replace(settings, features_per_node=n, min_rows_split=least) for n in counts]
+    return [replace(settings, features_per_node=n, min_rows_two_branches=least) for n in counts]
 
 
 def _shrunk(layout: Layout, forest: Fitted, excerpt: Excerpt) -> tuple[float, Fitted]:

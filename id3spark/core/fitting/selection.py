@@ -31,6 +31,7 @@ _SMOOTHING = 2.0  # rows
 _SMOOTHINGS = (8, 32, 128)  # rows; tried beside the usual
 _THRESHOLDS = (0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01)
 _ALPHA_STEP = 1.4
+_FLOOR_ROWS = 4  # a split that saves less than so many rows' variance is seldom kept
 _STRENGTHS = {"pessimistic": "confidence", "cost-complexity": "alpha"}
 
 
@@ -71,17 +72,39 @@ def fit_trees(
     """One pruned tree per sample."""
     choices: list[tuple[Settings, dict[str, Any]]] = [(smoothed(settings), {})] * len(samples)
     if needs_choice(settings):
-        choices = _choose(grower, table, settings, samples)
-    plans = [Plan(chosen, sample) for (chosen, _), sample in zip(choices, samples, strict=True)]
+        floor = (
+            _first_floor(table.layout) if settings.alpha is None and settings.prune != "none" else 0
+        )
+        choices = _choose(grower, table, settings, samples, floor)
+        if any((chosen.alpha or 0) < _ALPHA_STEP**2 * floor for chosen, _ in choices):
+            choices = _choose(grower, table, settings, samples, 0)
+    plans = [
+        _plan(table.layout, chosen, sample, chosen.alpha or 0)
+        for (chosen, _), sample in zip(choices, samples, strict=True)
+    ]
     return [
         Fitted((pruning.pruned(table.layout, tree, plan.settings),), (plan,), notes)
         for tree, plan, (_, notes) in zip(grower.grow(table, plans), plans, choices, strict=True)
     ]
 
 
+def _plan(layout: Layout, settings: Settings, sample: Sample, alpha: float) -> Plan:
+    """On a large table, it does not grow what this `alpha` is sure to prune."""
+    rows = layout.weight * sample.share * layout.class_weights.min() / 2  # safely too few
+    return Plan(settings, sample, least_impurity=0 if layout.small else alpha * rows)
+
+
+def _first_floor(layout: Layout) -> float:
+    """The least alpha to try at first. Unpruned, a regression has a leaf for every row."""
+    if layout.small or not layout.regression:
+        return 0.0
+    return _FLOOR_ROWS * layout.variance / layout.observations
+
+
 def _choose(
-    grower: Grower, table: Encoded, settings: Settings, samples: Sequence[Sample]
+    grower: Grower, table: Encoded, settings: Settings, samples: Sequence[Sample], floor: float
 ) -> list[tuple[Settings, dict[str, Any]]]:
+    """The best settings for each sample, from trees that are whole down to the alpha `floor`."""
     layout, (folds, method) = table.layout, choice_folds(table.layout, settings)
     shapes = [
         replace(smoothed(settings), split=split, criterion=criterion)
@@ -91,7 +114,7 @@ def _choose(
         )
     ]
     plans = [
-        Plan(shape, sample.less(fold))
+        _plan(layout, shape, sample.less(fold), floor)
         for sample, shape, fold in itertools.product(samples, shapes, folds)
     ]
     trees = grower.grow(table, plans)

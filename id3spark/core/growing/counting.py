@@ -7,7 +7,7 @@ import numpy as np
 
 from id3spark.core.arrays import Ints, offsets, runs, sum_by_key
 from id3spark.core.columns.blocks import Block, Layout
-from id3spark.core.kernels.arguments import MANY, Counted, Nodes, Rows, Scratch, Slots
+from id3spark.core.kernels.arguments import Counted, Nodes, Rows, Scratch, Slots
 from id3spark.core.kernels.count import count
 
 _SLOTS_AT_ONCE = 1 << 18  # few enough to be in the processor's cache when they are searched
@@ -24,7 +24,7 @@ class Counts(NamedTuple):
     rows: Ints  # [node] rows, whatever their weight
     low: Ints  # [node] the least and greatest target, by which regression knows a pure node
     high: Ints
-    squares: Ints  # [node, limb] the weighted squares of the targets, where `value_sets` needs them
+    moments: Ints  # [node, limb] in regression: the sum of each statistic, then of the squares
 
     @staticmethod
     def merge(parts: Sequence[Counts]) -> Counts:
@@ -43,7 +43,7 @@ class Counts(NamedTuple):
             np.sum([part.rows for part in parts], axis=0),
             np.minimum.reduce([part.low for part in parts]),
             np.maximum.reduce([part.high for part in parts]),
-            np.sum([part.squares for part in parts], axis=0),
+            np.sum([part.moments for part in parts], axis=0),
         )
 
     @staticmethod
@@ -97,7 +97,7 @@ class Counter:
         self._slots = Slots(
             layout.base.astype(np.uint64), *np.uint64([layout.shift, layout.limb_bits])
         )
-        self._limbs = (len(layout.factors) - 1) * (layout.regression and MANY in layout.kinds)
+        self._limbs = (2 * len(layout.factors) - 1) * layout.regression
         slots = int(layout.base[-1])
         self._plain = Tables(np.zeros((1, slots), np.int64), np.zeros((0, 5), np.int64))
         self._scratch = (
@@ -124,13 +124,13 @@ class Counter:
             slots, sums = np.empty(room, np.int32), np.empty(room, np.int64)
             ends = np.zeros(nodes + 1, np.int64)
             low, high = np.full(nodes, _FAR), np.full(nodes, -_FAR)
-            squares = np.zeros((nodes, self._limbs), np.int64)
+            moments = np.zeros((nodes, self._limbs), np.int64)
             filled = count(
                 Rows(*block[:4]),
                 rows,
                 Nodes(starts[run], stops[run], keys[run], tries[run], work[run]),
                 self._slots,
                 Scratch(tables, *self._scratch),
-                Counted(slots, sums, ends[1:], low, high, squares),
+                Counted(slots, sums, ends[1:], low, high, moments),
             )
-            yield Counts(ends, slots[:filled], sums[:filled], sizes[run], low, high, squares)
+            yield Counts(ends, slots[:filled], sums[:filled], sizes[run], low, high, moments)

@@ -12,7 +12,7 @@ from id3spark.core.columns.blocks import Block, Layout
 from id3spark.core.growing.branches import Branches
 from id3spark.core.growing.counting import Counter, Counts, Tables
 from id3spark.core.growing.sampling import Sample, mix
-from id3spark.core.growing.splitting import Splits, Splitter, rule
+from id3spark.core.growing.splitting import LEAST_IMPURITY, Splits, Splitter, rule
 from id3spark.core.trees.routing import Router, every_row
 from id3spark.core.trees.tallies import WIDE, Tallies
 from id3spark.core.trees.thresholds import Edges
@@ -35,6 +35,7 @@ class Plan:
     sample: Sample
     rank: int = 0  # this and the next pick another split than the best for the root: see `Rule`
     variant: int = 0
+    least_impurity: float = 0.0  # times its rows, that a node needs if pruning is to keep its split
 
 
 class Open(NamedTuple):
@@ -99,7 +100,9 @@ class Growth:
         self.open = roots._replace(node=np.arange(roots.size))
         self.edges = Edges(layout.features)
         self._layout, self._settings = layout, plans[0].settings  # plans share their limits
-        self._rules = np.array([rule(p.settings, layout, p.rank, p.variant) for p in plans], float)
+        self._rules = np.array(
+            [rule(p.settings, layout, p.least_impurity, p.rank, p.variant) for p in plans], float
+        )
         self._splitter = Splitter(layout, RIVALS if self._settings.trees == 1 else 0)
         nothing = np.zeros(0, np.int64)
         blank = self._summed(nothing, nothing, nothing, roots.size)
@@ -152,7 +155,9 @@ class Growth:
         if not self._start:  # nobody has counted the roots before
             roots = self._summed(places[owner], statistic, splits.sums, len(level))
             level = self._levels[0] = replace(level, tallies=roots.tallies, mean=roots.mean)
-        splitting = (splits.feature != LEAF) & self._may_split(totals.tallies, nodes.depth)
+        splitting = (splits.feature != LEAF) & self._may_split(
+            totals.tallies, nodes.depth, nodes.plan
+        )
         parents = np.flatnonzero(splitting)
         # In a forest, averaging and shrinkage take out the luck.
         trust = ["trust"] * (self._settings.trees == 1)
@@ -177,14 +182,15 @@ class Growth:
         children.rest[:] = found.rest
         step = Tree.concat([level.take(places, np.full(nodes.size, -1)), children])
         step.parent[nodes.size :] = parent
-        opened = np.flatnonzero(self._may_split(children.tallies, nodes.depth[parent] + 1))
+        depth, plan = nodes.depth[parent] + 1, nodes.plan[parent]
+        opened = np.flatnonzero(self._may_split(children.tallies, depth, plan))
         above, weights = parent[opened], sums.weight[opened]
         self._start += len(level)
         self._levels.append(children)
         self.open = Open(
             self._start + opened,
-            nodes.plan[above],
-            nodes.depth[above] + 1,
+            plan[opened],
+            depth[opened],
             mix(nodes.key[above] + (opened - first[above]).astype(np.uint64)),
             nodes.tries[above],
             np.ceil(splits.rows[above] * (weights / weight[above])),
@@ -193,12 +199,19 @@ class Growth:
         )
         return step, nodes.size + opened
 
-    def _may_split(self, tallies: Tallies, depth: Ints) -> Bools:
+    def _may_split(self, tallies: Tallies, depth: Ints, plan: Ints) -> Bools:
         settings = self._settings
         branch = max(settings.min_rows_leaf, settings.min_rows_two_branches or 0)
-        result = tallies.totals() >= max(settings.min_rows_split or 0, 2 * branch) - 1e-9
+        rows, least = tallies.totals(), self._rules[plan, LEAST_IMPURITY]
+        result = rows >= max(settings.min_rows_split, 2 * branch) - 1e-9
         if not self._layout.regression:
             result &= tallies.present() > 1
+            if least.any():  # both Gini and entropy lie below this bound, by the rows in error
+                wrong = (rows - tallies.largest()).clip(1e-300)
+                result &= (
+                    wrong * (np.log2(rows.clip(1e-300) * tallies.width) - np.log2(wrong) + 2)
+                    > least
+                )
         return result if settings.max_depth is None else result & (depth < settings.max_depth)
 
     def _summed(self, nodes: Ints, statistics: Ints, amounts: Ints, size: int) -> _Sums:

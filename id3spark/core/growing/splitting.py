@@ -31,9 +31,12 @@ _CRITERIA = {"entropy": ENTROPY, "gain-ratio": GAIN_RATIO, "gini": SQUARES, "var
 _XLOGX = np.arange(1 << 16) * np.log2(np.maximum(np.arange(1 << 16), 1))
 # With more than two classes, every set of values is tried up to this many values.
 _EXHAUSTIVE_SMALL, _EXHAUSTIVE_LARGE = 10, 5
+LEAST_IMPURITY = Rule._fields.index("least_impurity")
 
 
-def rule(settings: Settings, layout: Layout, rank: int = 0, variant: int = 0) -> Rule:
+def rule(
+    settings: Settings, layout: Layout, least_impurity: float, rank: int, variant: int
+) -> Rule:
     """Resolved settings as the search reads them."""
     return Rule(
         _CRITERIA[str(settings.criterion)],
@@ -41,6 +44,7 @@ def rule(settings: Settings, layout: Layout, rank: int = 0, variant: int = 0) ->
         settings.min_rows_leaf,
         settings.min_rows_two_branches or 0,
         settings.min_gain / layout.step / layout.step,
+        least_impurity / layout.step / layout.step,
         rank,
         variant,
     )
@@ -132,11 +136,11 @@ class Splitter:
         rival_gains = np.zeros((nodes, self.rivals))
         ends = np.zeros(nodes + 1, np.int64)
         won = np.empty(room, np.int32), np.empty(room, np.int64), np.empty(room, np.int32)
-        spread = (counts.high - counts.low).astype(float) if self.layout.regression else np.zeros(0)
+        spread, variances = self._spreads(counts, rules)
         marks = np.zeros(room * self._many, np.int8), np.zeros(room * self._many)
         level = Level(counts.slots, counts.sums, counts.starts, spread, rules, *marks)
         if self._many:
-            chance = self._chance._replace(variances=self._variances(counts))
+            chance = self._chance._replace(variances=variances)
             value_sets(level, self._features, chance, self._work)
         chosen = Chosen(feature, gain, trust, rivals, rival_gains, ends[1:], *won)
         filled = search(level, self._features, self._work, self._found, chosen)
@@ -152,19 +156,14 @@ class Splitter:
             *(array[:filled].copy() for array in won),
         )
 
-    def _variances(self, counts: Counts) -> Floats:
-        """Of each node's targets, from the slots of the first feature that it has."""
-        layout, nodes = self.layout, len(counts.rows)
-        if not layout.regression:
-            return np.zeros(0)
-        owner = np.repeat(np.arange(nodes), np.diff(counts.starts))
-        feature = np.searchsorted(layout.base, counts.slots[counts.starts[owner]], "right")
-        own = np.flatnonzero(counts.slots < layout.base[feature])
-        statistic = counts.slots[own] & (1 << layout.shift) - 1
-        amounts = counts.sums[own] * layout.factors[statistic]
-        weight, total = (
-            np.bincount(owner[own], amounts * k, nodes) for k in (statistic == 0, statistic > 0)
-        )
-        squares = (counts.squares * layout.factors[1:]).sum(axis=1) * SQUARE_UNIT
-        weight[weight == 0] = 1
-        return (squares / weight - (total / weight) ** 2).clip(0)
+    def _spreads(self, counts: Counts, rules: Floats) -> tuple[Floats, Floats]:
+        """The range and the variance of each node's targets. A range of 0 forbids a split."""
+        if not self.layout.regression:
+            return np.zeros(0), np.zeros(0)
+        factors, width = self.layout.factors, len(self.layout.factors)
+        weight = counts.moments[:, 0].clip(1) * factors[0]
+        mean = (counts.moments[:, 1:width] * factors[1:]).sum(axis=1) / weight
+        square = (counts.moments[:, width:] * factors[1:]).sum(axis=1) * SQUARE_UNIT / weight
+        variance = (square - mean**2).clip(0)
+        worth = (variance + 1e-14 * square + SQUARE_UNIT) * weight > rules[:, LEAST_IMPURITY]
+        return (counts.high - counts.low) * worth.astype(float), variance

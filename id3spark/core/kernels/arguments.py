@@ -54,7 +54,7 @@ class Counted(NamedTuple):
     ends: Ints
     low: Ints
     high: Ints
-    squares: Ints
+    moments: Ints
 
 
 class Level(NamedTuple):
@@ -77,6 +77,7 @@ class Rule(NamedTuple):
     least_leaf: float
     least_two: float  # the least weight in two of the branches
     least_gain: float
+    least_impurity: float  # times its rows; a node with no more than this is not worth splitting
     rank: int  # 0 takes the best feature, 1 the next best, and so on
     variant: int  # 0 takes a feature's best split; others the next best sets, or more even cuts
 

@@ -58,16 +58,21 @@ def count(
 
 @helper
 def _describe_targets(block: Rows, rows: Ints, bits: np.uint64, node: int, out: Counted) -> None:
-    """The node's least and greatest target, and the sum of their squares where it is wanted."""
-    low, high = out.low[node], out.high[node]
+    """The node's least and greatest target, and its moments where they are wanted."""
+    low, high, moments, width = out.low[node], out.high[node], out.moments, block.amounts.shape[1]
     for row in rows:
         target = block.targets[U(row), 0]
         low, high = min(low, target), max(high, target)
-        for limb in range(out.squares.shape[1]):
-            square = U(float(target) * float(target) / SQUARE_UNIT) >> (U(limb) * bits)
-            out.squares[node, limb] += (
-                np.int64(square & (U(1) << bits) - U(1)) * block.amounts[row, 0]
+        if moments.shape[1]:
+            square, weight = (
+                U(float(target) * float(target) / SQUARE_UNIT),
+                block.amounts[U(row), 0],
             )
+            for statistic in range(width):
+                moments[node, statistic] += block.amounts[U(row), statistic]
+            for limb in range(width, moments.shape[1]):
+                moments[node, limb] += np.int64(square & (U(1) << bits) - U(1)) * weight
+                square >>= bits
     out.low[node], out.high[node] = low, high
 
 

@@ -68,7 +68,9 @@ def search(level: Level, features: Features, work: Work, found: Candidates, out:
     filled = 0
     for node in range(len(level.starts) - 1):
         own = level.rules[node]
-        rule = Rule(int(own[0]), own[1] > 0, own[2], own[3], own[4], int(own[5]), int(own[6]))
+        rule = Rule(
+            int(own[0]), own[1] > 0, own[2], own[3], own[4], own[5], int(own[6]), int(own[7])
+        )
         seen = _candidates(level, node, rule, features, work, found)
         if rule.criterion == GAIN_RATIO:
             _ratios(found.scores, found.entropies, seen)

@@ -112,8 +112,7 @@ class RunCounter:
             return RunCounts(*rows, bins, stops, classes)
         numbers = prediction.outputs[:, 0]
         spread = numbers.sum(), numbers.min(initial=math.inf), numbers.max(initial=-math.inf)
-        total, least, most = map(float, spread)
-        return RunCounts(*rows, bins, stops, np.zeros(0, np.int64), total, least, most)
+        return RunCounts(*rows, bins, stops, np.zeros(0, np.int64), *map(float, spread))
 
     def shifts(self, run_counts: RunCounts) -> list[Shift]:
         """Each used column's rows by bin, beside training's."""

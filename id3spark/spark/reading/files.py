@@ -55,7 +55,7 @@ class StoredFiles:
     @cached_property
     def seen(self) -> list[str]:
         """What Spark has listed, which costs no job. Its reader may skip some of it."""
-        files = map(unquote, _input_files(self._binary))
+        files = map(unquote, self._binary.inputFiles())
         return sorted(file for file in files if not hidden(file.rpartition("/")[2]))
 
     @cached_property
@@ -154,14 +154,6 @@ class StoredFiles:
             if meant := {unquote(value, "latin-1"): unquote(value) for value in written}:
                 frame = frame.replace(meant, subset=[f"`{key}`"])  # type: ignore[arg-type]
         return frame
-
-
-def _input_files(frame: Any) -> list[str]:
-    """Classic Spark's `inputFiles` asks the JVM for each name on its own, which takes seconds."""
-    if not isinstance(spark := frame.sparkSession, SparkSession):
-        return list(frame.inputFiles())
-    jvm: Any = spark._jvm
-    return str(jvm.java.lang.String.join("\n", frame._jdf.inputFiles())).splitlines()
 
 
 def access(options: Mapping[str, str]) -> dict[str, str]:

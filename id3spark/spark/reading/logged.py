@@ -9,7 +9,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from id3spark.errors import UserError
-from id3spark.io.files import literal, local_path
+from id3spark.io.files import literal
 from id3spark.io.table_formats import LOG_FILES, LoggedTable, find_table, split_uri, upwards
 from id3spark.spark.reading.files import access
 from id3spark.wording import named
@@ -60,10 +60,9 @@ def folders_of(files: Sequence[str]) -> list[str]:
 
 
 def no_connector(format: str, path: str) -> UserError:
-    near = format == "delta" and local_path(path) is not None
-    other = f" Or read it with {named('engine', 'local')}." if near else ""
+    other = f" Or read it with {named('engine', 'local')}." if format == "delta" else ""
     return UserError(
-        f"{path} has the format {format}, and this Spark has no connector for that. Add the "
+        f"{path} is read as a {format} table, and this Spark has no connector for that. Add the "
         f"build of {_CONNECTORS[format]} for this Spark to spark.jars.packages, with the session "
         f"extension that its manual names.{other}"
     )

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
+from id3spark.core.fitting import selection
 from id3spark.core.fitting.pruning import _upper_errors
-from tests.core.support import fit, leaves, mixed_table, predict
+from id3spark.core.growing.grower import Plan
+from tests.core.support import assert_same_trees, fit, leaves, mixed_table, predict
 
 CLASSES = {"label": "label", "exclude": ["amount", "weight"]}
 
@@ -60,3 +62,17 @@ def test_smoothing_lowers_the_log_loss_and_changes_no_prediction():
 def test_auto_keeps_a_given_confidence():
     model = fit(mixed_table(300), algorithm="auto", prune="pessimistic", confidence=0.1, **CLASSES)
     assert model.settings.confidence == 0.1
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"criterion": "gini"}, {"criterion": "entropy"}, {"task": "regression", "label": "amount"}],
+)
+def test_not_growing_what_alpha_prunes_changes_no_tree(monkeypatch, settings):
+    table = mixed_table(60_000).drop(["weight", "label" if "task" in settings else "amount"])
+    model = fit(table, algorithm="cart", alpha=1e-4, **settings)
+    monkeypatch.setattr(
+        selection, "_plan", lambda _, settings, sample, alpha: Plan(settings, sample)
+    )
+    assert_same_trees(model, fit(table, algorithm="cart", alpha=1e-4, **settings))
+    assert len(model.trees[0]) > 20
