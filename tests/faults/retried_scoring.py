@@ -53,7 +53,7 @@ def main(model, folder):
         return feed._replace(decode=lambda batches: failing_once(folder, decode(batches)))
 
     opened = opening.open_frame(spark, opening.Source(source))
-    with mock.patch.object(opening, "open_frame") as open_frame:
+    with mock.patch("id3spark.cli.engine.open_frame") as open_frame:
         open_frame.return_value = dataclasses.replace(opened, feeder=flaky)
         check("direct", "parquet", input=source)
     assert len(list(Path(folder).glob("failed-*"))) == 3
