@@ -101,16 +101,21 @@ class Predictor:
             return Prediction(self.outputs.at(0, nodes), self._winners[nodes], nodes, stops)
         totals = np.zeros((len(codes), self.outputs.width))
         kept = np.empty((trees if trails else 1, 2, len(codes)), np.int32)
-        if voters is None:
-            self._vote(np.arange(trees), codes, every_row(len(codes)), kept, totals, stops)
+        everyone = every_row(len(codes))
+        if voters is None and self.outputs.small:
+            table = self.outputs.table
+            self.forest.vote(np.arange(trees), codes, everyone, table, kept, totals, stops)
             totals /= trees
-        else:
+        else:  # this also spares training's out-of-bag score the compiling of that kernel
             votes = np.zeros(len(codes))
             for tree in range(trees):
-                rows = voters(tree).astype(np.int32)
-                room = np.empty((1, 2, len(rows)), np.int32)
-                self._vote(np.array([tree]), codes, rows, room, totals, stops)
+                rows = everyone if voters is None else voters(tree).astype(np.int32)
+                nodes = self.routers[tree].route(codes, rows)
+                if trails:
+                    kept[tree] = rows, nodes
+                totals[rows] += self.outputs.at(tree, nodes)
                 votes[rows] += 1
+                self._count_stops(tree, nodes, stops)
             with np.errstate(invalid="ignore"):
                 totals /= votes[:, None]
         winners = self.model.decision.classes(totals)
@@ -143,18 +148,6 @@ class Predictor:
                 part, places = tree.above(ends[run])
                 credit(part, self.model.outputs(part), rows[run], places.astype(np.int32))
         return parts / len(self.model.trees)
-
-    def _vote(
-        self, trees: Ints, codes: Ints, rows: Ints, trails: Ints, totals: Floats, stops: Floats
-    ) -> None:
-        if self.outputs.small:
-            self.forest.vote(trees, codes, rows, self.outputs.table, trails, totals, stops)
-            return
-        for tree in trees:
-            nodes = self.routers[tree].route(codes, rows)
-            trails[tree % len(trails)] = rows, nodes
-            totals[rows] += self.outputs.at(tree, nodes)
-            self._count_stops(tree, nodes, stops)
 
     def _count_stops(self, tree: int, nodes: Ints, stops: Floats) -> None:
         asked = self.routers[tree].splits[nodes, 0]
