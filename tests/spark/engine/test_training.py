@@ -79,7 +79,8 @@ def test_every_type_and_odd_text_crosses_whole(spark):
         "list": [[1]] * 10,
         "label": list("abcabcabca"),
     }
-    model, expected = on_spark(spark.createDataFrame(pa.table(columns))), fit(columns)
+    table = pa.concat_tables([pa.table(columns)] * 2)  # so that no column is an identifier
+    model, expected = on_spark(spark.createDataFrame(table)), fit(table)
     assert_same_trees(model, expected)
     assert model.features[0].values == tuple(sorted(filter(lambda t: t is not None, texts)))
     for ours, theirs in zip(model.features, expected.features, strict=True):
