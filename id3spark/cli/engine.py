@@ -66,7 +66,13 @@ class Runtime:
         return self
 
     def __exit__(self, *error: Any) -> None:
+        if type(error[1]).__name__ == "Py4JError" and "spark" in vars(self):
+            self._stack.callback(self._probe)
         self._stack.__exit__(*error)
+
+    def _probe(self) -> None:
+        """py4j may report a dead JVM as a missing class. A second call fails plainly."""
+        _ = self.spark and self.spark.version
 
     @cached_property
     def spark(self) -> SparkSession | None:

@@ -43,6 +43,7 @@ _OUTAGE = re.compile(
     r"|StatusCode\.UNAVAILABLE|RETRIES_EXCEEDED|INVALID_HANDLE\.SESSION"
 )
 _ANY_IO_FAILURE = re.compile(r"java\.io\.IOException: ")
+_UNANSWERED = re.compile(r"An error occurred while calling \S+")  # any other has the JVM's trace
 _SPARK_PACKAGES = ("py4j", "pyspark", "grpc")
 
 
@@ -97,7 +98,8 @@ def _from_spark(error: BaseException) -> bool:
 
 def _jvm_gone(error: BaseException) -> bool:
     """py4j tells of a lost JVM by errors of its own, or lets those of its socket through."""
-    if type(error).__name__ == "Py4JNetworkError":
+    kind = type(error).__name__
+    if kind == "Py4JNetworkError" or (kind == "Py4JError" and _UNANSWERED.fullmatch(str(error))):
         return True
     modules = (frame.f_globals.get("__name__", "") for frame, _ in _frames(error))
     return isinstance(error, ConnectionError) and any(name.startswith("py4j") for name in modules)

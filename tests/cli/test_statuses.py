@@ -50,6 +50,7 @@ S3 = "[FAILED_READ_FILE.NO_HINT] x\nCaused by: S3Exception: Status Code: 503, tr
         (UserError("Cannot read x: Input/output error."), "Input/output error"),
         (PythonException("BrokenPipeError: [Errno 32] Broken pipe"), "Broken pipe"),
         (TransientError("x changed while it was read."), "changed"),
+        (Py4JError("An error occurred while calling o21.getLocalProperty"), "JVM has died"),
         (OSError("s3a://b/m: the store is down"), "the store is down"),
     ],
 )

@@ -14,7 +14,7 @@ import pytest
 
 from id3spark.io.models import load_model, model_hash, save_model
 from tests.core.support import fit, mixed_table
-from tests.deployment.processes import LIMIT
+from tests.deployment.processes import LIMIT, run
 
 pytestmark = pytest.mark.slow
 
@@ -125,8 +125,24 @@ def test_a_dead_jvm_says_retry(hashes):
         [jvm] = psutil.Process(process.pid).children()
         jvm.kill()
         status, err = outcome(process)
-    assert (status, saved(), "Traceback" in err) == (75, hashes[0], False), err
+    # A thread of PySpark's may print a trace of its own.
+    assert (status, saved(), "cli/main.py" in err) == (75, hashes[0], False), err
     assert "JVM has died" in err
+
+
+@pytest.mark.parametrize("call", ["spark.version", "spark._jvm.org.apache.spark.SparkConf()"])
+def test_a_jvm_that_dies_between_two_calls_says_retry(call, tmp_path):
+    program = f"""
+import sys, psutil
+from unittest import mock
+from id3spark.cli.main import main
+def strike(runtime, source):
+    spark, [jvm] = runtime.spark, psutil.Process().children()
+    jvm.kill()
+    {call}
+with mock.patch("id3spark.cli.engine.Runtime.open", strike):
+    sys.exit(main("score --model m --input rows.csv --output out".split()))"""
+    assert "JVM has died" in run(sys.executable, "-c", program, cwd=tmp_path, status=75)
 
 
 @pytest.mark.parametrize("flags", ["", "--model m.json", "--checkpoint kept"])
