@@ -17,6 +17,7 @@ from id3spark.core.trees.thresholds import Edges
 from id3spark.core.trees.tree import Tree
 
 _AT_ONCE = 1 << 22  # nodes times prunings that are compared together
+_JUDGED_CELLS = 1 << 21  # held-out rows times classes
 Sums = tuple[Ints, Ints]  # keys of a node and a label's code, and [key, statistic] amounts
 Pruning = Callable[[Tree, Floats], Bools]  # [node, strength]: whether the node becomes a leaf
 
@@ -31,6 +32,9 @@ class Trial:
 
     @staticmethod
     def of(layout: Layout, tree: Tree, sums: Sums) -> Trial:
+        if (classes := len(layout.label.values)) > WIDE:  # an even part of them is enough
+            step = max(len(sums[0]) * classes // _JUDGED_CELLS, 1)
+            sums = sums[0][::step], sums[1][::step]
         nodes, codes = np.divmod(sums[0], layout.label.size)
         if not layout.regression:
             return Trial(tree, nodes, Truth(codes, sums[1][:, 0] / layout.unit))
@@ -56,13 +60,18 @@ class Trial:
         model = model_of(objective.layout, (tree,), objective.settings)
         own = np.zeros((len(ends), 1), np.intp) if model.regression else labels[:, None]
         if tree.tallies.width <= WIDE:
-            given = model.outputs(tree)[ends, own]
-        else:
-            given = np.zeros(ends.shape)
-            for run in node_runs(len(ends), 8 * tree.tallies.width):
-                nodes, places = np.unique(ends[run], return_inverse=True)
-                given[run] = model.outputs(tree, nodes)[places, own[run]]
-        return objective.summed(self.truth, given, model.winners(tree)[ends])
+            return objective.summed(
+                self.truth, model.outputs(tree)[ends, own], model.winners(tree)[ends]
+            )
+        given, winners = np.zeros(ends.shape), np.zeros(ends.shape, np.int64)
+        for run in node_runs(len(ends), 8 * tree.tallies.width):
+            nodes, places = np.unique(ends[run], return_inverse=True)
+            outputs = model.outputs(tree, nodes)
+            given[run], winners[run] = (
+                outputs[places, own[run]],
+                model.decision.classes(outputs)[places],
+            )
+        return objective.summed(self.truth, given, winners)
 
 
 def pooled(

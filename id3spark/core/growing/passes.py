@@ -35,7 +35,7 @@ _ROWS_AT_ONCE = 1 << 16
 # Bytes of rows beyond its share that cost a task as much as a pass, with a depth limit and without.
 _WORTH_A_PASS, _WORTH_A_PASS_TO_THE_END = 32 << 20, 6 << 20
 _WORTH_A_TASK = 1 << 19  # bytes of rows
-_ROOTS_AT_ONCE = 4 << 20  # bytes of rows that a task grows from several roots together
+_ROOTS_AT_ONCE = 16 << 20  # bytes of rows that a task grows from several roots together
 
 
 @dataclass(frozen=True)
