@@ -26,7 +26,7 @@ def leaf_text(view: View, evaluation: dict[str, Any] | None = None) -> str:
     lines = [view.title, *facts(view.model), "", *_table(leaves, leaves.training, rules)]
     if leaves.input is not None:
         lines += ["", *_table(leaves, leaves.input, rules)]
-    notes = [view.cut_note] if view.cut_note else []
+    notes = list(filter(None, (view.shrinkage_note, view.cut_note)))
     if evaluation and (skipped := evaluation.get("rows_skipped")):
         notes.append(f"Skipped {counted(skipped, 'row')} of the input with no label or no weight.")
     if leaves.stopped.any():

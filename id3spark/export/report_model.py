@@ -30,7 +30,7 @@ def model_data(view: View, evaluation: dict[str, Any] | None) -> dict[str, Any]:
         "label": view.words.name(model.label),
         "regression": model.regression,
         "forestSize": len(model.trees),
-        "facts": [facts(model)[0], *decision_lines(model)],
+        "facts": [facts(model)[0], *decision_lines(model), *filter(None, [view.shrinkage_note])],
         "notes": model.training.get("notes", []),
         "classes": view.classes,
         "colours": class_colours(model),
@@ -76,7 +76,7 @@ def _explanation(model: Model) -> str:
         what = "prediction" if model.regression else "probability"
         sentences.append(f"The {what} {' and '.join(ways)}.")
     if len(model.trees) > 1:
-        sentences.append("Rows are those drawn for this tree, with repeats.")
+        sentences.append("Rows are those drawn for this tree.")
     return " ".join(sentences)
 
 

@@ -18,8 +18,8 @@ _BAR = 24
 def outline(view: View) -> str:
     check_length(4.0 * view.tree.depth[: view.size].sum(), "The outline")
     lines = [view.title, *facts(view.model), "", *_outline(view)]
-    if view.cut_note:
-        lines += ["", view.cut_note]
+    if notes := list(filter(None, (view.shrinkage_note, view.cut_note))):
+        lines += ["", *notes]
     return "\n".join([*lines, *_importance(view.model), ""])
 
 

@@ -167,6 +167,13 @@ class View:
         return f"{kind} for {self.words.name(model.label)}: {shape(tree)}"
 
     @property
+    def shrinkage_note(self) -> str:
+        """Why a small leaf may predict another class than its largest, or "" if none can."""
+        if not self.model.settings.shrinkage:
+            return ""
+        return "Shrinkage draws each prediction towards its parent's, most in small nodes."
+
+    @property
     def cut_note(self) -> str:
         """A sentence that counts the hidden nodes, or "" if there are none."""
         if not (hidden := len(self.tree) - self.size):

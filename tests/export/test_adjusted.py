@@ -1,4 +1,4 @@
-"""A tree whose predictions are corrected for luck shows those of scoring, and says so."""
+"""Where predictions are not the counts' shares, views show those of scoring, and say why."""
 
 import numpy as np
 import pytest
@@ -28,3 +28,11 @@ def test_views_and_explanations_give_what_scoring_gives(name):
         assert "Corrected for luck: below splits on shop," in render(model, format)
     assert "mean:" not in render(model, "text")
     assert ("probability" in render(model, "leaves")) != model.regression
+
+
+def test_shrinkage_is_named_wherever_a_leaf_may_not_predict_its_largest_class():
+    model, _ = learned_case("forest")
+    for shrinkage in (0.0, 5.0):
+        for format in ("text", "leaves", "html"):
+            shown = render(adjusted(model, shrinkage=shrinkage), format, tree=0)
+            assert ("Shrinkage draws each prediction" in shown) == bool(shrinkage)
