@@ -206,8 +206,9 @@ def soak(unix_sockets):
     readings = pd.DataFrame(readings)
     print(readings)
     growth = readings[6:].min() - readings[1:4].max()
-    # The heap after a collection wavers by about 20 MB for each task thread.
-    assert (growth <= pd.Series([10, 45, 30, 0, 0], readings.columns)).all()
+    # The heap after a collection wavers by about 20 MB for each task thread. A worker or a
+    # thread that leaked in each round would add three.
+    assert (growth <= pd.Series([20, 45, 30, 2, 2], readings.columns)).all()
     assert spark.sparkContext._jsc.getPersistentRDDs().isEmpty()
     spark.stop()
 
