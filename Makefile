@@ -44,6 +44,7 @@ dist: $(VENV)/.dev ## Build the wheel, and the jobs and settings for spark-submi
 
 bench: $(VENV)/.bench ## Time training and scoring beside other tree learners
 	$(WITH_JAVA) $(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.shapley
 
 bench-accuracy: $(VENV)/.bench ## Compare accuracy on the public data sets
 	$(WITH_JAVA) $(BIN)/python -m benchmarks.accuracy

@@ -22,8 +22,8 @@ from id3spark.settings import Settings
 
 OUT_OF_BAG = 0.3  # the share of the rows that each tree lacks
 _ROUNDS = 40  # of drawing again; the bag of even one row is seldom empty
-_LARGE_BAGS, _LEAST_VISITS = 250_000, 5  # rows, above which bags shrink; bags that a row is in
-_FULLY_GROWN = 100_000  # rows, above which leaves have a least size
+_LEAST_VISITS = 5  # bags that a row is in, on average
+_FULLY_GROWN = 100_000  # rows, above which bags are smaller and leaves have a least size
 _LEAF_STEP = 40  # in the square root of the rows, for each row of that size
 _CHEAP_CELLS = 100_000  # rows times features
 _CLEARLY = 0.8  # of the usual forest's loss; a smaller difference may be chance
@@ -71,7 +71,7 @@ def _grown(
 
 def _bag_share(table: Encoded, settings: Settings) -> float:
     """On a large table bags are smaller, as long as the forest still sees each row a few times."""
-    smaller = (1 - OUT_OF_BAG) * math.sqrt(_LARGE_BAGS / table.distinct)
+    smaller = (1 - OUT_OF_BAG) * math.sqrt(_FULLY_GROWN / table.distinct)
     return min(max(smaller, _LEAST_VISITS / settings.trees), 1 - OUT_OF_BAG)
 
 

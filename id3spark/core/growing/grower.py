@@ -22,7 +22,8 @@ from id3spark.settings import Settings
 from id3spark.wording import named
 
 RIVALS = 4
-MAX_MODEL_BYTES = 8 << 30
+MAX_MODEL_BYTES = 16 << 30
+_COPIES = 3  # of a model that are in memory while it is joined, pruned and saved
 _COPY_EVERY = 4  # levels between copies that bring each node's rows together in memory
 _CACHED_BYTES = 1 << 20
 
@@ -73,7 +74,8 @@ class Open(NamedTuple):
 
 
 def check_size(nodes: int, layout: Layout) -> None:
-    if nodes * (72 + 8 * min(len(layout.class_weights), WIDE)) > MAX_MODEL_BYTES:
+    """Refuse trees that would outgrow the driver's memory."""
+    if nodes * _COPIES * (80 + 8 * min(len(layout.class_weights), WIDE)) > MAX_MODEL_BYTES:
         raise UserError(
             f"The trees have reached {nodes:,} nodes, over the limit of {MAX_MODEL_BYTES >> 30} "
             f"GiB in memory. Bound them with {named('max_depth')} or {named('min_rows_leaf')}."
