@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import shap
 
-from id3spark.core.arrays import Floats
+from id3spark.core.arrays import Floats, Ints
 from id3spark.core.trees.model import Model
 from id3spark.core.trees.tree import LEAF
 from id3spark.notes import TrainingWarning
@@ -46,7 +46,7 @@ def as_shap_model(model: Model) -> dict[str, Any]:
     return {"trees": trees}
 
 
-def table(rows: int, features: int, classes: int, seed: int) -> tuple[Floats, Floats]:
+def table(rows: int, features: int, classes: int, seed: int) -> tuple[Floats, Floats | Ints]:
     """Normal numbers, and a noisy label that depends on seven of them."""
     random = np.random.default_rng(seed)
     numbers = random.normal(size=(rows, features))

@@ -118,6 +118,7 @@ def _decision(view: View) -> dict[str, Any]:
 
 def _evaluation(model: Model, given: dict[str, Any] | None) -> dict[str, Any] | None:
     """The scores on the given table, or else those of training. `scores` are worded."""
+    report: dict[str, Any]
     if given is not None:
         report = {"method": "given table"} | given
     elif own := model.training.get("validation") or model.training.get("out_of_bag"):

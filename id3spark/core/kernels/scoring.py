@@ -36,7 +36,7 @@ def _tree(trees: Any, tree: int) -> Any:
 
 
 @kernel
-def _part(rows: Ints, children: Ints, first: int) -> Any:
+def _part(rows: Ints, children: Ints, first: np.int64) -> Any:
     """Order the rows at a split by their `children`: the first, the second, and none (-1). Give
     the number of rows of each child. `children` is overwritten."""
     left = right = stopped = 0

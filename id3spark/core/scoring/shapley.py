@@ -72,4 +72,4 @@ def _branch_shares(tree: Tree) -> Floats:
 
 def _most_columns(tree: Tree) -> int:
     """At least the number of distinct columns on any path."""
-    return min(tree.height, np.count_nonzero(np.bincount(tree.feature + 1)[1:]))
+    return min(tree.height, int(np.count_nonzero(np.bincount(tree.feature + 1)[1:])))

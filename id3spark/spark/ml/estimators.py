@@ -1,7 +1,7 @@
 """The pyspark.ml estimators."""
 
 from copy import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import pyspark
 from pyspark.ml import Estimator
@@ -12,6 +12,7 @@ from id3spark.errors import UserError
 from id3spark.io.storage.checkpoints import CheckpointStore
 from id3spark.notes import warn_of_training
 from id3spark.settings import Execution, Settings
+from id3spark.spark.engine.table import SparkTable
 from id3spark.spark.ml import vectors
 from id3spark.spark.ml.aliases import SAME_MEANING, MllibParams
 from id3spark.spark.ml.inputs import Data, opened_for_training
@@ -28,7 +29,8 @@ class _Trainer(TreeParams, SavedParams, Estimator[ID3Model]):
     def _fit(self, dataset: Data) -> ID3Model:
         with using(PARAMS):
             settings = self._settings()  # a mistake shows before any job runs
-            source = replace(opened_for_training(dataset), scratch=self.getScratch())
+            opened = opened_for_training(dataset)
+            source = cast("SparkTable", replace(opened, scratch=self.getScratch()))
             vector, slots = self.getFeaturesCol(), None
             if settings.label is None and "label" in source.schema.names:
                 settings = replace(settings, label="label")

@@ -210,6 +210,7 @@ class ID3Model(ClassParams, ml.Model, MLReadable["ID3Model"], MLWritable):
     def _predict(self, row: Any) -> Prediction:
         scorer = self._scorer()
         row = row.asDict() if isinstance(row, Row) and hasattr(row, "__fields__") else row
+        values: list[Any]
         if self._slots:
             if isinstance(row, Mapping):
                 row = row[find_columns([self._vector_name()], list(row))[0]]

@@ -56,7 +56,8 @@ def training_table(
     what the metadata says of the slots and of the label."""
     frame = source.frame
     slots = _slots(source, vector) or _slots_of_first_row(frame, vector)
-    settings = replace(settings, label=settings.label or "label")
+    label = settings.label or "label"
+    settings = replace(settings, label=label)
     roles = {getattr(settings, role): role for role in _ROLES if getattr(settings, role)}
     for name, role in roles.items():
         if name not in frame.columns:
@@ -72,8 +73,8 @@ def training_table(
     unordered = not_numeric - set(settings.monotone or ())
     categories = [name for name in slots.categories if name in unordered]
     words = {name: _words(frame, name, slots.words[name]) for name in slots.words if name in own}
-    if not settings.regression and (classes := _indexed(frame, settings.label)):
-        words[settings.label] = slots.words[settings.label] = classes
+    if not settings.regression and (classes := _indexed(frame, label)):
+        words[label] = slots.words[label] = classes
     shown = {name: dict(enumerate(by_index)) for name, by_index in words.items()}
     orders = {n: range(slots.categories[n]) for n in slots.ordered if n in not_numeric}
     changes: dict[str, Any] = {
@@ -138,10 +139,10 @@ def _within_limit(vector: str, size: int, attributes: dict[str, Any]) -> Slots:
     return Slots.of(vector, size, attributes)
 
 
-def _indexed(frame: DataFrame, name: str | None) -> list[str]:
+def _indexed(frame: DataFrame, name: str) -> list[str]:
     """The word for each index, if the frame has this column from a StringIndexer."""
-    found = (own.metadata.get(ATTRIBUTES, {}) for own in frame.schema if own.name == name)
-    return list(next(found, {}).get("vals", ()))
+    found = [own.metadata.get(ATTRIBUTES, {}) for own in frame.schema if own.name == name]
+    return list(found[0].get("vals", ())) if found else []
 
 
 def _words(frame: DataFrame, name: str, words: list[str]) -> list[str]:
