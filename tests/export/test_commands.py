@@ -7,6 +7,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from id3spark.cli.main import main
@@ -53,9 +54,10 @@ def test_the_readme(run, spark):
 
 
 def test_the_readme_on_a_real_table(run, reference_data):
-    for name, part in (("history", "train"), ("today", "test")):
-        packed = (reference_data / f"adult.{part}.csv.gz").read_bytes()
-        Path(f"{name}.csv").write_bytes(gzip.decompress(packed))
+    history = pd.read_csv(reference_data / "adult.train.csv.gz", nrows=5000)
+    history.to_excel("history.xlsx", index=False, engine="xlsxwriter")
+    packed = (reference_data / "adult.test.csv.gz").read_bytes()
+    Path("today.csv").write_bytes(gzip.decompress(packed))
     text = (ROOT / "README.md").read_text(encoding="utf-8").replace("\\\n", "")
     printed = [run(f"{line} --engine local") for line in re.findall(r"(?m)^id3spark (.*)", text)]
     assert "Holdout: accuracy 8" in printed[0] and Path("out/report.html").exists()

@@ -15,7 +15,7 @@ SAME_MEANING = {
     "max_memory_in_mb": "memory_mb",
     "feature_subset_strategy": "features_per_node",
 }
-_BAGS = "Each tree of a forest learns from its own 70% of the rows, so leave the Param out."
+_BAGS = "Each tree of a forest learns from its own bag of rows, so leave the Param out."
 # Params that are taken only at the value that asks for nothing, with the advice for other values.
 ONLY_AT: dict[str, tuple[Any, str]] = {
     "subsamplingRate": (1.0, _BAGS),
