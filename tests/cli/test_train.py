@@ -6,6 +6,7 @@ import pytest
 
 from id3spark.core.fitting import training
 from id3spark.io.models import load_model, model_hash
+from tests.core.support import SAMPLES
 
 TRAIN = "train --engine local --input rows.csv --model m"
 
@@ -87,3 +88,13 @@ def test_spark_gives_the_same_model_and_scores(cli, spark):
     assert far == local | {"model": far["model"]}
     flags = ("--input", Path("new.csv").absolute(), "--model", far["model"])
     assert cli("evaluate --json", *flags)[:2] == cli("evaluate --json --engine local", *flags)[:2]
+
+
+def test_a_model_no_better_than_a_constant_never_passes(cli):
+    gate = f"train --engine local --model m --input {SAMPLES / 'rare_class.csv'} --algorithm cart"
+    status, _, err = cli(f"{gate} --min-score 0.95")
+    assert status == 4 and "constant prediction" in err and "--metric auc" in err
+    status, _, err = cli(f"{gate} --metric log-loss --min-score 0.001")
+    assert status == 4 and "above --min-score" in err
+    assert cli(f"{gate} --min-score 95")[0] == 2
+    assert cli(f"{gate} --metric auc --min-score 0.6")[0] == 0

@@ -146,7 +146,8 @@ def _encode(
         raw = chunk.columns[-1]
         size = len(raw)
         codes = features.rows([chunk.columns[place] for place in places], size, spelling)
-        labels, absent = np.zeros(size, np.int16), np.zeros((size, 0), np.int64)
+        labels: Ints = np.zeros(size, np.int16)
+        absent: Ints = np.zeros((size, 0), np.int64)
         targets = late = absent
         if label.numeric:
             numbers = raw.spread(as_numbers(raw.values, label.name, label.type, spelling)[0])
@@ -162,9 +163,8 @@ def _encode(
         if unknown:
             raise UserError(CHANGED_INPUT)
         groups = absent if chunk.groups is None else chunk.groups[:, None]
-        block = Block(
-            codes, labels, targets, *_amounts(chunk, layout) or (absent,) * 2, groups, late
-        )
+        amounts, copies = _amounts(chunk, layout) or (absent, absent)
+        block = Block(codes, labels, targets, amounts, copies, groups, late)
         yield 0, block if labels.min() >= 0 else block.take(np.flatnonzero(labels >= 0))
 
 

@@ -24,7 +24,7 @@ _LEAST_PROBABILITY = 1e-4  # of a class's own share; a forest or a pure leaf may
 class Truth(NamedTuple):
     """Labels to judge predictions by."""
 
-    labels: Ints | Floats  # classes, or numbers
+    labels: np.ndarray  # classes, or numbers
     weights: Floats  # without class weights
 
 
@@ -87,7 +87,9 @@ class Objective:
         loss = float(self.summed(truth, given[:, None], winners[:, None])[0])
         if self.by_row:
             return loss
-        return _TIE_BREAK * loss / truth.weights.sum() - (self.score(truth, outputs, winners) or 0)
+        return _TIE_BREAK * loss / float(truth.weights.sum()) - (
+            self.score(truth, outputs, winners) or 0
+        )
 
     def score(self, truth: Truth, outputs: Floats, winners: Ints) -> float | None:
         """The measure that `name` names."""
@@ -138,7 +140,7 @@ class Objective:
     def _mistakes(self) -> Floats:
         """[actual, predicted] costs, on the scale of 1 for a usual mistake."""
         decision, metric = self._model.decision, self.settings.metric
-        costs = 1 - np.eye(len(self._shares))
+        costs: Floats = 1 - np.eye(len(self._shares))
         if metric == "balanced-accuracy":
             return costs / self._shares[:, None]
         if metric is not None or decision.plain:

@@ -90,7 +90,7 @@ def fit_trees(
 
 def _plan(layout: Layout, settings: Settings, sample: Sample, alpha: float) -> Plan:
     """On a large table, it does not grow what this `alpha` is sure to prune."""
-    rows = layout.weight * sample.share * layout.class_weights.min() / 2  # safely too few
+    rows = layout.weight * sample.share * float(layout.class_weights.min()) / 2  # safely too few
     return Plan(settings, sample, least_impurity=0 if layout.small else alpha * rows)
 
 

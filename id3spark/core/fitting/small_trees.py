@@ -71,7 +71,9 @@ def fit_small_trees(table: Encoded, settings: Settings, samples: Sequence[Sample
             size, points = search.by_size(judged, held=bool(folds))
             tree = found[0].best(size if folds else settings.max_leaves).tree
             if not excerpt.whole:
-                tree = recounted(table, Plan(search.settings, sample), tree, excerpt.shares.max())
+                tree = recounted(
+                    table, Plan(search.settings, sample), tree, float(excerpt.shares.max())
+                )
             chosen = search.settings if not folds else replace(search.settings, prune="none")
             sizes = {"metric": search.objective.name, "by": method, "points": points}
             tree = pruning.pruned(table.layout, tree, chosen)

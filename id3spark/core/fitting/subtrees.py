@@ -30,7 +30,8 @@ class Subtrees:
     def offer(self, trees: Tree, nodes: Ints) -> None:
         """Add trees whose roots have the rows of these nodes."""
         parts = zip(self._graph, self._part(trees, nodes, len(self._all)), strict=True)
-        self._all, self._graph = Tree.concat([self._all, trees]), Graph(*map(np.concatenate, parts))
+        self._all = Tree.concat([self._all, trees])
+        self._graph = Graph._make(map(np.concatenate, parts))
         self._tables = self._solved(self._graph)
 
     def best(self, leaves: int) -> Subtree:
@@ -44,7 +45,7 @@ class Subtrees:
         stake = graph.loss.copy()
         if self._objective.layout.regression:  # its losses are known only up to a term
             stake = self._all.rows * (graph.loss[0] - self._tables.own[self._tables.room[0] - 1])
-            stake /= self._all.rows[0]
+            stake /= self._all.rows[0] or 1
         offers = np.flatnonzero(graph.stands_for >= 0)
         stake[offers] = stake[graph.stands_for[offers]] = 0
         hopeful = graph._replace(toll=graph.toll - hope * stake)

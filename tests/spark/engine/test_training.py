@@ -32,6 +32,13 @@ def on_spark(frame, execution=None, **settings):
         (17, {}, CLASSES | {"trees": 4, "weight": "weight"}),
         (3, {}, {"label": "amount", "task": "regression", "algorithm": "cart", "holdout": 0.2}),
         (2, {}, CLASSES | {"window": 100, "window_rounds": 2, "class_weights": "balanced"}),
+        (
+            3,
+            {},
+            CLASSES
+            | {"max_leaves": 6, "group": "age", "holdout_by": "size", "costs": {"class 0": 4}},
+        ),
+        (2, {}, {"label": "flag", "trees": 3, "categorical": ["age"], "monotone": "size=up"}),
     ],
 )
 def test_any_partitioning_gives_the_local_model(spark, partitions, execution, settings):
