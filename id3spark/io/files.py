@@ -31,6 +31,7 @@ _FORMATS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"),
 }
 _SINK_LOG = "_spark_metadata"
+_FEW_FILES, _SMALL_FILE_BYTES = 100, 1 << 20
 # Below a root: other folders, the last run of `key=value` folders, and the rest of a file's path.
 _PARTITIONS = re.compile(r"(.*?)((?:/[^/=]+=[^/]*)+)(?:/[^/=]+)*/[^/]+")
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -71,6 +72,12 @@ class Listing:
     files: tuple[str, ...]
     keys: tuple[str, ...] = ()
     stamps: Mapping[str, Stamp] = field(default_factory=dict)  # as of the listing
+
+    @property
+    def many_small(self) -> bool:
+        """Whether opening the files costs more than decoding them."""
+        size = sum(stamp.size for stamp in self.stamps.values())
+        return len(self.files) > max(_FEW_FILES, size // _SMALL_FILE_BYTES)
 
     def check_unchanged(self) -> None:
         """Refuse a local file that is no longer what was listed."""

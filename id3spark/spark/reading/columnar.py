@@ -62,7 +62,7 @@ def open_columnar(stored: StoredFiles, format: str) -> SparkTable:
         lambda: files.frame,
         files=stored.listing.files,
         check=stored.check_unchanged,
-        quick_to_reread=True,
+        quick_to_reread=not stored.listing.many_small,
     )
 
 

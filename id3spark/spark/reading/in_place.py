@@ -44,7 +44,8 @@ def open_in_place(stored: StoredFiles, source: Source) -> FileTable | None:
     pieces = (parquet_pieces if format == "parquet" else orc_pieces)(footers, schema, listing)
     table = FileTable.of(spark, LocalTable(schema, pieces, None, listing.files))
     by_spark = partial(frame_or_none, stored, format)
-    return replace(table, by_spark=by_spark, check=listing.check_unchanged, quick_to_reread=True)
+    quick = not listing.many_small
+    return replace(table, by_spark=by_spark, check=listing.check_unchanged, quick_to_reread=quick)
 
 
 def _on_this_machine(spark: SparkSession, path: str) -> bool:

@@ -11,14 +11,16 @@ from pyarrow import orc
 
 from id3spark import ID3Classifier
 from id3spark.cli.score import score
+from id3spark.core.fitting.training import train
 from id3spark.errors import UserError
 from id3spark.io.models import save_model
 from id3spark.io.source import Source
+from id3spark.settings import Settings
 from id3spark.spark.engine.cluster import Cluster
 from id3spark.spark.engine.table import FileTable, FrameTable
 from id3spark.spark.reading import columnar
 from id3spark.spark.reading.opening import open_frame
-from tests.core.support import fit
+from tests.core.support import assert_same_trees, fit
 from tests.spark.reading.support import from_batches, from_frame, from_local, write
 
 pytestmark = pytest.mark.usefixtures("far")
@@ -147,3 +149,11 @@ def test_scores_leave_as_bytes(spark, tmp_path, format):
         )
         found.append((report["rows_out"], report["predictions"], from_local(Source(output))))
     assert found[0] == found[1] and found[0][0] == 27_000
+
+
+def test_many_small_files_are_decoded_once_and_give_the_same_tree(spark, tmp_path):
+    for number in range(101):
+        write(tmp_path / f"{number}.parquet", x=["abc"[number % 3]], label=["yyn"[number % 3]])
+    opened = open_frame(spark, Source(str(tmp_path)))
+    assert not opened.quick_to_reread
+    assert_same_trees(train(opened, Settings()), fit(pq.read_table(tmp_path)))
