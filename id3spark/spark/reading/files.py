@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
+from itertools import accumulate
 from typing import Any
 from urllib.parse import unquote
 
@@ -24,7 +25,7 @@ LISTING_OPTIONS = (
 )
 MOST_FETCHED_BYTES = (1 << 31) - (1 << 20)  # a JVM's array holds no more
 _HEAP_COPIES = 8  # of a file, on its way from the storage to Python
-_HEAD_LINES = 5_000
+_HEAD_LINES, _HEAD_BYTES = 5_000, 8 * SAMPLE_BYTES
 _OWN_COLUMNS = ("path", "modificationTime", "length", "content")  # of Spark's `binaryFile`
 # As on the local engine: no file is passed over, and a time in a folder's name is in UTC.
 _DEFAULTS = {"ignoreMissingFiles": "false", "ignoreCorruptFiles": "false", "timeZone": "UTC"}
@@ -135,11 +136,14 @@ class StoredFiles:
         self.check_unchanged()
 
     def head(self, file: str) -> bytes:
-        """The first lines of a file, decompressed but not decoded. It costs one job."""
+        """The first lines of a file, decompressed but not decoded."""
         lines = self.spark.read.options(**access(self.options)).text(literal(file), lineSep="\n")
         start = F.substring(F.col("value").cast("binary"), 1, 2 * SAMPLE_BYTES)
         # One partition is read in order, and no further than the limit.
-        return b"\n".join(row[0] for row in lines.select(start).coalesce(1).take(_HEAD_LINES))
+        starts = lines.select(start.alias("start")).coalesce(1)
+        sizes = [row[0] for row in starts.select(F.length("start")).take(_HEAD_LINES)]
+        count = sum(total <= _HEAD_BYTES for total in accumulate(sizes))
+        return b"\n".join(row[0] for row in starts.take(count))
 
     def by_spark(self, format: str, **defaults: str) -> DataFrame:
         """The table as Spark's own reader gives it.

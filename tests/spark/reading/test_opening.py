@@ -7,6 +7,7 @@ import pytest
 from id3spark.errors import EmptyInputError, UserError
 from id3spark.io.source import Source
 from id3spark.spark.engine.cluster import Cluster
+from id3spark.spark.reading import files
 from id3spark.spark.reading.opening import open_frame
 from tests.spark.reading.support import from_batches, from_frame, from_local, in_order
 
@@ -153,3 +154,10 @@ def test_an_empty_day_is_told_from_a_folder_of_folders(spark, tmp_path, far):
     (tmp_path / "below/t.csv").write_text("a,b\n1,2\n")
     with pytest.raises(UserError, match="give a glob"):
         open_frame(spark, Source(str(tmp_path)))
+
+
+def test_the_head_of_a_file_of_long_lines_is_bounded_in_bytes(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_HEAD_BYTES", 250)
+    (tmp_path / "t.csv").write_text(("x" * 100 + "\n") * 10)
+    head = files.StoredFiles(spark, str(tmp_path), {}).head(str(tmp_path / "t.csv"))
+    assert head.splitlines() == [b"x" * 100] * 2
