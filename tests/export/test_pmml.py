@@ -1,8 +1,10 @@
 """The PMML is well formed, and an independent evaluator predicts with it what we predict."""
 
 import json
+import re
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -48,8 +50,8 @@ def as_input(table):
 
 
 def by_class(outputs, label):
-    """The probabilities. pypmml spells a class as Java does: `probability_3.0E9`."""
-    read = float if label.type == "integer" else str
+    """The probabilities. pypmml groups a class's digits, as in `probability_3,000,000,000`."""
+    read = partial(re.sub, r"[^-\d]", "") if label.type == "integer" else str
     names = (name.partition("probability_") for name in outputs)
     found = {read(value): outputs[start + value] for _, start, value in names if start}
     return [found[read(value)] for value in label.values]
