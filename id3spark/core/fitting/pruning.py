@@ -67,10 +67,13 @@ def reaching(tree: Tree, stopped: Ints) -> Ints:
 
 
 def _levelled(tree: Tree, outputs: Floats) -> Bools:
-    """The nodes below which monotone bounds leave every node with the node's own output."""
-    differs = np.zeros((len(tree), 1), np.int64)
-    differs[tree.parent[1:][outputs[1:, 0] != outputs[tree.parent[1:], 0]]] = 1
-    return reaching(tree, differs)[:, 0] == 0
+    """The nodes whose leaves monotone directions have all given one output."""
+    ends = np.where(tree.feature == LEAF, outputs[:, 0], np.nan)
+    for level in reversed(tree.levels[1:]):
+        starts = run_starts(parents := tree.parent[level])
+        low, high = (f.reduceat(ends[level], starts) for f in (np.minimum, np.maximum))
+        ends[parents[starts]] = np.where(low == high, low, np.nan)
+    return ~np.isnan(ends)
 
 
 def _uniform(tree: Tree) -> Bools:

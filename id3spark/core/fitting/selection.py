@@ -162,7 +162,8 @@ def _best_pruning(
     layout: Layout, variants: list[Settings], trials: list[Trial]
 ) -> tuple[float, Settings]:
     """The least held-out loss and its settings. Of equal losses, the smaller tree's."""
-    objectives = [Objective(layout, variant) for variant in variants]
+    # What monotone directions change depends on the pruning, so they come after it.
+    objectives = [Objective(layout, replace(variant, monotone=None)) for variant in variants]
     found = []
     for prune, rule, strengths in _prunings(variants[0], trials):
         losses = pruning_losses(objectives, trials, rule, np.array(strengths))

@@ -12,7 +12,7 @@ from id3spark.core.arrays import Floats, Ints
 from id3spark.core.columns.column import Column
 from id3spark.core.columns.values import typed_values
 from id3spark.core.trees.decisions import Decision, class_places
-from id3spark.core.trees.monotone import bounded, directions
+from id3spark.core.trees.monotone import monotone
 from id3spark.core.trees.probabilities import corrected, majorities, shrunk, smoothed
 from id3spark.core.trees.tallies import WIDE, node_runs
 from id3spark.core.trees.tree import LEAF, Tree
@@ -146,8 +146,8 @@ class Model:
         return np.concatenate([self.decision.classes(self.outputs(tree, run)) for run in runs])
 
     def _monotone(self, tree: Tree, outputs: Floats) -> Floats:
-        signs, positive = directions(self.features, self.settings), self.decision.positive or 0
-        held = bounded(tree, outputs[:, positive], signs)
+        positive = self.decision.positive or 0
+        held = monotone(tree, self.features, outputs[:, positive], self.settings)
         if outputs.shape[1] == 1:
             return held[:, None]
         return np.column_stack([1 - held, held] if positive else [held, 1 - held])

@@ -6,8 +6,11 @@ import numpy as np
 
 from id3spark.core.arrays import Floats, Ints
 from id3spark.core.columns.column import MISSING, Column
+from id3spark.core.trees.pooling import pooled
 from id3spark.core.trees.tree import Tree
 from id3spark.settings import Settings
+
+MOST_POOLED = 2048  # nodes
 
 
 def directions(features: Sequence[Column], settings: Settings) -> Ints:
@@ -17,18 +20,21 @@ def directions(features: Sequence[Column], settings: Settings) -> Ints:
     return np.array([signs[given.get(column.name)] for column in features], np.int64)
 
 
-def bounded(tree: Tree, values: Floats, signs: Ints) -> Floats:
-    """Each node's value, clipped so that no input can go against the features' `directions`.
-
-    A split on such a feature puts a bound between its two children's values, and all nodes below
-    a child keep to its side of the bound. A node's result depends only on its ancestors and their
-    children, so pruning changes none.
-    """
+def monotone(tree: Tree, features: Sequence[Column], values: Floats, settings: Settings) -> Floats:
+    """Each node's value, changed so that no input can go against the settings' directions."""
     # A split that parts missing values from present ones orders nothing.
-    sign = np.r_[signs, 0][tree.feature] * ~np.isinf(tree.threshold)
+    sign = np.r_[directions(features, settings), 0][tree.feature] * ~np.isinf(tree.threshold)
     listed = np.flatnonzero((sign != 0) & np.isnan(tree.threshold))
     last_code = tree.codes.items[tree.codes.starts[tree.first_child[listed] + 2] - 1]
     sign[listed[last_code == MISSING]] = 0
+    if settings.trees == 1 and len(tree) <= MOST_POOLED:
+        return pooled(tree, features, values, sign)
+    return _bounded(tree, values, sign)
+
+
+def _bounded(tree: Tree, values: Floats, sign: Ints) -> Floats:
+    """A split with a direction puts a bound between its two children's values, and all nodes
+    below a child keep to its side of the bound. That is quick, but stricter than need be."""
     result = values.copy()
     low, high = np.full(len(tree), -np.inf), np.full(len(tree), np.inf)
     for above, level in zip(tree.levels, tree.levels[1:], strict=False):

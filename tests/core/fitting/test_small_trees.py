@@ -136,6 +136,7 @@ def test_directions_hold_for_every_input(seed, learner, number, direction):
             "grade": pa.array(random.choice(GRADES, size), mask=gaps[1]),
             "town": random.integers(25, size=size).astype(str),
             "age": random.integers(9, size=size) / 2,
+            "kind": random.integers(4 if size == 400 else 5, size=size).astype(str),
         }
 
     table = rows(400)
@@ -149,6 +150,7 @@ def test_directions_hold_for_every_input(seed, learner, number, direction):
         **learner,
     )
     fresh = rows(300)
+    fresh["age"][:20] = np.nan
     for name, values, sign in (
         ("debt", range(-1, 14), 1 if direction == "up" else -1),
         ("grade", GRADES, -1),
@@ -157,12 +159,23 @@ def test_directions_hold_for_every_input(seed, learner, number, direction):
         assert (sign * np.diff(outputs, axis=0)).min() >= -1e-12
 
 
-def test_a_direction_that_the_rows_agree_with_costs_little():
+def test_a_direction_leaves_a_risky_segment_its_rate():
+    """Risk falls with age in both segments, yet old risky rows are worse than young safe ones."""
+    random = np.random.default_rng(0)
+    age, risky = random.integers(2, size=20_000) * 10.5, random.random(20_000) < 0.01
+    chance = np.where(risky, 0.5 - age / 50, 0.2 - age / 60)
+    table = {"age": age, "risky": risky, "y": random.random(20_000) < chance}
+    model = fit(table, monotone="age=down")
+    assert model.features[model.trees[0].feature[0]].name == "age"
+    np.testing.assert_allclose(predict(model, table)[1].outputs[:, 1], chance, atol=0.1)
+
+
+def test_a_direction_that_the_rows_agree_with_costs_nothing():
     seen, fresh = noisy_table(4000, 0), noisy_table(10_000, 1)
     free, held, against = (
         fit(seen, algorithm="cart", folds=3, monotone=m) for m in (None, "x0=up", "x0=down")
     )
-    assert fresh_score(held, fresh) > fresh_score(free, fresh) - 0.02
+    assert fresh_score(held, fresh) > fresh_score(free, fresh) - 0.01
     assert against.importance.get("x0", 0) < 0.05
     other = fit(seen, algorithm="cart", folds=3, monotone="x0=down", positive="false")
     assert_same_trees(held, other)
