@@ -32,9 +32,10 @@ class Warm:
         self.pipelines: dict[str, Any] = {}
         self.mllib = cache(lambda shape, rows: self.theirs(shape, rows, peers.mllib()))
         self._warm_peer = cache(self._warm_up)
-        frame, learner = self.frame("mixed", WARM_ROWS), ID3Classifier(**LIKE_MLLIB)
+        frame = self.frame("mixed", WARM_ROWS)
+        learner: Any = ID3Classifier(**LIKE_MLLIB)
         _discard(learner.fit(frame).transform(frame))
-        learner.fit(far(table("mixed", WARM_ROWS)))
+        learner.fit(far(table("mixed", WARM_ROWS)), {learner.exclude: ["id"]})
 
     def _warm_up(self) -> None:
         frame = self.frame("mixed", WARM_ROWS)
@@ -79,7 +80,7 @@ class Warm:
             yield Row(f"{work}, from a path", ours, "MLlib", self.mllib("strings", self.rows))
 
     def _model(self) -> Any:
-        learner = ID3Classifier(exclude=["id"], **LIKE_MLLIB)
+        learner: Any = ID3Classifier(exclude=["id"], **LIKE_MLLIB)
         return learner.fit(far(table("strings", self.rows)))
 
     def _transform(self, model: Any) -> Run:

@@ -21,7 +21,7 @@ def _train(cluster: Standalone, shape: str, rows: int) -> Run:
 
 
 def _train_peer(cluster: Standalone, learner: str, shape: str, rows: int) -> Run:
-    paths = table(shape, rows), OUT / learner, held_out(shape)
+    paths = table(shape, rows), str(OUT / learner), held_out(shape)
     began = time.perf_counter()
     *_, accuracy, judging = cluster.submit(_PEER, learner, *map(far, paths)).split()
     return Run(time.perf_counter() - began - float(judging), float(accuracy))

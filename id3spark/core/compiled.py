@@ -35,7 +35,7 @@ def _folders() -> list[Path]:
     """numba's chosen one; or else the package's own, which an image may bring, and the user's."""
     users = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     chosen = os.environ.get("NUMBA_CACHE_DIR")
-    bases = [chosen] if chosen else [Path(__file__).with_name("__pycache__"), users]
+    bases = [chosen] if chosen else [str(Path(__file__).with_name("__pycache__")), users]
     return [Path(base, f"id3spark-{version()}") for base in bases]
 
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -36,13 +36,24 @@ class Feed(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _OnSpark(ABC):
+class SparkTable(ABC):
     spelling: Spelling | None = None
     files: tuple[str, ...] = ()
     header: bool = True
     scratch: str | None = None
     check: Check | None = None  # for the rows of `frame`
     quick_to_reread: bool = False
+
+    if TYPE_CHECKING:  # each is a field in one kind of table, and computed in the other
+
+        @property
+        def spark(self) -> SparkSession: ...
+        @property
+        def frame(self) -> DataFrame: ...
+        @property
+        def schema(self) -> pa.Schema: ...
+        @property
+        def zone(self) -> str: ...
 
     @abstractmethod
     def feed(self, names: list[str]) -> Feed: ...
@@ -52,7 +63,7 @@ class _OnSpark(ABC):
 
 
 @dataclass(frozen=True)
-class FrameTable(_OnSpark):
+class FrameTable(SparkTable):
     """Exactly the rows of a DataFrame. Their values cross from the JVM."""
 
     frame: DataFrame
@@ -79,7 +90,7 @@ class FrameTable(_OnSpark):
 
 
 @dataclass(frozen=True)
-class FileTable(_OnSpark):
+class FileTable(SparkTable):
     """Files that Arrow decodes inside tasks, so that no value crosses from the JVM."""
 
     spark: SparkSession
@@ -118,9 +129,6 @@ class FileTable(_OnSpark):
         struct = spark_schema(pa.schema((f"c{i}", t) for i, t in enumerate(self.schema.types)))
         plain = partial(_in_types, arrow_schema(struct))
         return self.batches(names).to_frame(plain, struct).toDF(*names)
-
-
-SparkTable = FrameTable | FileTable
 
 
 def session_zone(spark: SparkSession) -> str:

@@ -97,7 +97,8 @@ def _workers(spark: SparkSession) -> list[Worker]:
     # Without Arrow, so that it also runs where pyarrow is what is lacking.
     probe = udf(_probe(), "array<string>", useArrow=False)
     rows = spark.range(_PROBES).select(probe("id")).collect()
-    return [Worker(*found, bool(has)) for *found, has in dict.fromkeys(tuple(r[0]) for r in rows)]
+    found = dict.fromkeys(tuple(row[0]) for row in rows)
+    return [Worker(python, version, lacks, bool(has)) for python, version, lacks, has in found]
 
 
 def _probe() -> Callable[[int], list[str | None]]:
