@@ -81,8 +81,8 @@ def _merged(stored: StoredFiles, format: str) -> DataFrame:
         return frame
     # ORC's times have no zone, though Spark gives them one.
     times = [name for name, kind in frame.dtypes if kind == "timestamp"]
-    clocks = {name: column(name).cast("timestamp_ntz") for name in times}
-    return frame.withColumns({n: c for n, c in clocks.items() if n not in stored.listing.keys})
+    clocks = {n: column(n).cast("timestamp_ntz") for n in times if n not in stored.listing.keys}
+    return frame.withColumns(clocks) if clocks else frame
 
 
 def reads_as_usual(spark: SparkSession) -> bool:
