@@ -33,6 +33,8 @@ from id3spark.settings import Settings
 
 _ROWS, _ROWS_PER_LEAF = 60_000, 1000  # of the excerpt
 _FOLDS, _FOLD_EFFORT = 5, 0.25
+_LEAF_TOLL = 1.0  # in rows, each with the loss of a constant prediction
+_CLEARLY_SMALLER = 0.75  # of the limit; folds cannot tell nearer sizes from it
 _SIZES_SHOWN = 16
 # Other ways to split a node, as a `Rule`'s rank and variant. Only the root tries them all.
 _WAYS = [
@@ -179,7 +181,10 @@ class _Search:
             found = pooled(objective, trials, [trial.nodes for trial in trials])
             losses.append(objective.pooled(*found))
             points.append({"leaves": size, "score": objective.score(*found)})
-        return sizes[int(np.argmin(losses))], points
+        # The folds' shorter searches overfit less than the full one, so a leaf must earn a toll.
+        toll = _LEAF_TOLL * losses[0] / self._true.observations if objective.by_row else 0
+        best = sizes[int(np.argmin(np.add(losses, np.multiply(toll, sizes))))]
+        return best if best <= _CLEARLY_SMALLER * self._most else self._most, points
 
     def _trial(self, tree: Tree, block: Block) -> Trial:
         nodes = Router.of(tree, self._edges).route(block.codes)
