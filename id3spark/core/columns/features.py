@@ -63,6 +63,8 @@ def note_on_text(column: Column, summary: Summary) -> str | None:
                 f"{min(filled.to_pylist())!r}. List it in {named('numeric')} if they are amounts, "
                 f"or in {named('categorical')} if they are codes."
             )
+    if matches(texts, r"^[1-9]\d*$|^0$").all():  # whole numbers that were made text on purpose
+        return None
     cause = _numbers_as_text(summary)
     return cause and f"Column {column.name!r} counts as {len(texts):,} categories: {cause}."
 

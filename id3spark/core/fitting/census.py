@@ -9,6 +9,7 @@ import numpy as np
 
 from id3spark.core.arrays import Ints
 from id3spark.core.columns.blocks import Encoded, Layout
+from id3spark.core.columns.column import MISSING, Column
 from id3spark.core.dataset import Item
 
 _MOST_COPIES = 20  # of one row, that loading or resampling plausibly made
@@ -67,7 +68,14 @@ class Census:
 
 def _never_equal_by_chance(layout: Layout, distinct: int) -> bool:
     """Whether measurements tell the rows apart: one column alone, or several binned ones."""
-    measured = [column for column in layout.features if column.type in ("float", "timestamp")]
+
+    def unexplained(column: Column) -> bool:
+        """Rows may well be equal where it is missing, or has its usual value, such as 0."""
+        alike = (column.counts[MISSING] + column.counts[1:].max()) / column.counts.sum()
+        return bool(layout.observations - distinct > alike * layout.observations)
+
+    measured = [c for c in layout.features if c.numeric and c.type in ("float", "timestamp")]
+    measured = list(filter(unexplained, measured))
     if any(column.exact and len(column.edges) >= 0.9 * distinct > 50 for column in measured):
         return True
     fine = [column.size for column in measured if column.size > 200]

@@ -54,6 +54,7 @@ _HOPES = 0.03, 0.12
 _ROUNDS = 20
 _EFFORT = 60  # times that each row may start from a root
 _FREE_CELLS = 40_000_000  # rows times features that any search may spend
+_WIDE_CELL = 8  # what a feature of many values counts as, since each is a place to cut
 
 
 def fit_small_trees(table: Encoded, settings: Settings, samples: Sequence[Sample]) -> list[Fitted]:
@@ -106,6 +107,7 @@ class _Search:
         deepest = self._most - 1 if settings.max_depth is None else settings.max_depth
         self._deepest = min(deepest, self._most - 1)
         self.settings, self.objective = settings, Objective(layout, settings)
+        self._width = sum(_WIDE_CELL if column.size > 64 else 1 for column in layout.features)
         shape = replace(settings, max_depth=self._deepest)
         self._plans = [Plan(shape, Sample(), *way) for way in _WAYS]
 
@@ -117,7 +119,7 @@ class _Search:
         graph = Subtrees(
             self._grown(block, every_row(block.size), greedy), self.objective, self._most
         )
-        budget = effort * max(_EFFORT * block.size, _FREE_CELLS / len(self._layout.features))
+        budget = effort * max(_EFFORT * block.size, _FREE_CELLS / self._width)
         tried: set[int] = set()
         for _ in range(math.ceil(_ROUNDS * effort)):
             rows, tries = np.zeros(0, np.int32), list[_Try]()

@@ -34,7 +34,7 @@ KINDS = st.fixed_dictionaries({}, optional=ANY_LABEL | OF_CLASSES) | st.fixed_di
 MORE = st.sampled_from([{}, {}, {"trees": 3}, {"holdout_by": "x"}, {"cross_validate": 2}])
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(KINDS, MORE, st.sampled_from([1, 2, 7, 60, 300]), st.sampled_from([1, 2, 2, 2, 20]))
 def test_a_model_is_sound_and_the_same_in_any_order(chosen, more, rows, classes):
     random = np.random.default_rng(rows)

@@ -127,3 +127,9 @@ def test_texts_without_an_order_are_refused_as_times():
         fit(table, holdout_by="month")
     model = fit(table, holdout_by="month", ordered="month=Jan<Feb<Mar")
     assert model.training["validation"]["rows"] == 10
+
+
+def test_rows_that_lack_their_measurement_may_be_equal():
+    table = shaped(3000, 0, 3, 4, 0)
+    sizes = pa.array(np.random.default_rng(0).random(3000), mask=np.arange(3000) % 12 == 0)
+    assert "rows_repeated" not in fit(table.add_column(0, "size", sizes), holdout=0.3).training

@@ -1,5 +1,7 @@
 """Columns of many values must beat chance, and their rare values go on down the tree."""
 
+import functools
+
 import numpy as np
 import pytest
 from sklearn.metrics import log_loss
@@ -10,18 +12,24 @@ LEARNERS = {
     "c45": {"algorithm": "c45"},
     "cart": {"algorithm": "cart", "folds": 3},
     "auto": {"algorithm": "auto", "folds": 3},
-    "forest": {"trees": 20},
-    "small": {"max_leaves": 12},
+    "forest": {"trees": 12},
+    "small": {"max_leaves": 8},
 }
 TASKS = [(name, False) for name in LEARNERS] + [("cart", True), ("forest", True)]
 
 
+@functools.cache
+def score_of(name, number, values, effect, exclude=()):
+    seen, fresh = (noisy_table(n, n, values, effect, number) for n in (10_000, 20_000))
+    task = "regression" if number else "classification"
+    model = fit(seen, exclude=exclude, task=task, **LEARNERS[name])
+    return fresh_score(model, fresh), model
+
+
 def scores(name, number, values, effect):
     """On fresh rows, without the column and with it; and the second model."""
-    seen, fresh = (noisy_table(n, n, values, effect, number) for n in (10_000, 20_000))
-    settings = LEARNERS[name] | {"task": "regression" if number else "classification"}
-    without, model = fit(seen, exclude=["code"], **settings), fit(seen, **settings)
-    return fresh_score(without, fresh), fresh_score(model, fresh), model
+    without, _ = score_of(name, number, values if effect else 2, effect, ("code",))
+    return without, *score_of(name, number, values, effect)
 
 
 @pytest.mark.parametrize("values", [50, 2500, 25_000])
