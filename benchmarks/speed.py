@@ -56,20 +56,6 @@ def run(parts: list[str], rows: int) -> Iterator[tuple[str, Iterator[Row]]]:
         yield name, ONE_MACHINE[name](rows)
 
 
-def chart(rows: list[Row], path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(9, 1 + 0.3 * len(rows)), layout="constrained")
-    axes = figure.subplots()
-    names = [f"{row.work.replace('`', '')}  ({row.peer})" for row in rows]
-    bars = axes.barh(names, [row.ratio or 0 for row in rows], color="#3b6ea5")
-    axes.bar_label(bars, fmt="%.1fx", padding=3)
-    axes.set_xlabel("times as fast as the peer")
-    axes.invert_yaxis()
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path, dpi=110)
-
-
 def main() -> None:
     usual = [part for part in PARTS if part not in _ON_REQUEST]
     parser = argparse.ArgumentParser(description=__doc__)
@@ -84,11 +70,10 @@ def main() -> None:
             print(row, flush=True)
             rows.append(row)
         (OUT / f"{part}.pickle").write_bytes(pickle.dumps(rows))
-    # The table and the chart hold the latest run of each part.
+    # The table holds the latest run of each part.
     saved = filter(Path.exists, (OUT / f"{part}.pickle" for part in PARTS))
     rows = [row for file in saved for row in pickle.loads(file.read_bytes())]
     (OUT / "speed.md").write_text("\n".join([HEAD, *map(str, rows), ""]))
-    chart([row for row in rows if row.ratio], OUT / "speed.png")
 
 
 if __name__ == "__main__":

@@ -36,11 +36,16 @@ def beside_mllib(cluster: Standalone, rows: int, times: int = 1) -> Iterator[Row
     rows *= times
     ours, theirs = _train(cluster, "strings", rows), _train_peer(cluster, "mllib", "strings", rows)
     yield Row(f"Training job, {rows:,} rows", ours, "MLlib", theirs)
+    yield _scoring(cluster, rows)
+
+
+def _scoring(cluster: Standalone, rows: int) -> Row:
+    """With the models that the last training jobs saved."""
     source, output = far(table("strings", rows)), far(OUT / "scores")
     flags = "--input", source, "--model", far(OUT / "model"), "--output", output, "--overwrite"
     ours = timed(partial(cluster.submit, "jobs/score.py", *flags, "--keep", "id"), runs=1)
     job = partial(cluster.submit, _PEER, "score", far(OUT / "mllib"), source, f"{output}-mllib")
-    yield Row(f"Scoring job, {rows:,} rows", ours, "MLlib", timed(job, runs=1))
+    return Row(f"Scoring job, {rows:,} rows", ours, "MLlib", timed(job, runs=1))
 
 
 def beside_xgboost(cluster: Standalone, rows: int) -> Iterator[Row]:
