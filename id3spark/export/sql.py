@@ -14,7 +14,7 @@ from id3spark.core.trees.probabilities import TIE
 from id3spark.core.trees.tree import LEAF, Tree
 from id3spark.errors import UserError, suggestion
 from id3spark.export.conditions import Branches
-from id3spark.export.sql_dialects import DIALECTS, Dialect
+from id3spark.export.sql_dialects import DIALECTS, Dialect, Variable
 from id3spark.export.sql_terms import Literals, Terms
 from id3spark.export.view import subtree_sizes
 from id3spark.wording import named
@@ -64,7 +64,8 @@ class _Writer:
 
     def whole(self, body: str) -> str:
         """The body, after the checks of the columns and with the variables that it reads."""
-        dialect, variables, checks = self._dialect, [], ""
+        dialect, checks = self._dialect, ""
+        variables: list[Variable] = []
         for name, terms in self._terms.items():
             variables += filter(None, [terms.reading.variable])
             held = dialect.cast(dialect.column(name), "TEXT")

@@ -95,7 +95,7 @@ class Counter:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._slots = Slots(
-            layout.base.astype(np.uint64), *np.uint64([layout.shift, layout.limb_bits])
+            layout.base.astype(np.uint64), np.uint64(layout.shift), np.uint64(layout.limb_bits)
         )
         self._limbs = (2 * len(layout.factors) - 1) * layout.regression
         slots = int(layout.base[-1])

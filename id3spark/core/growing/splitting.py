@@ -28,7 +28,8 @@ from id3spark.core.trees.tree import LEAF
 from id3spark.settings import Settings
 
 _CRITERIA = {"entropy": ENTROPY, "gain-ratio": GAIN_RATIO, "gini": SQUARES, "variance": SQUARES}
-_XLOGX = np.arange(1 << 16) * np.log2(np.maximum(np.arange(1 << 16), 1))
+_WHOLE = np.arange(1 << 16, dtype=np.float64)
+_XLOGX = _WHOLE * np.log2(np.maximum(_WHOLE, 1))
 # With more than two classes, every set of values is tried up to this many values.
 _EXHAUSTIVE_SMALL, _EXHAUSTIVE_LARGE = 10, 5
 LEAST_IMPURITY = Rule._fields.index("least_impurity")

@@ -112,7 +112,8 @@ class RunCounter:
             return RunCounts(*rows, bins, stops, classes)
         numbers = prediction.outputs[:, 0]
         spread = numbers.sum(), numbers.min(initial=math.inf), numbers.max(initial=-math.inf)
-        return RunCounts(*rows, bins, stops, np.zeros(0, np.int64), *map(float, spread))
+        total, least, most = map(float, spread)
+        return RunCounts(*rows, bins, stops, np.zeros(0, np.int64), total, least, most)
 
     def shifts(self, run_counts: RunCounts) -> list[Shift]:
         """Each used column's rows by bin, beside training's."""

@@ -1,7 +1,7 @@
 """The pyspark.ml estimators."""
 
 from copy import replace
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar
 
 import pyspark
 from pyspark.ml import Estimator
@@ -12,7 +12,6 @@ from id3spark.errors import UserError
 from id3spark.io.storage.checkpoints import CheckpointStore
 from id3spark.notes import warn_of_training
 from id3spark.settings import Execution, Settings
-from id3spark.spark.engine.table import SparkTable
 from id3spark.spark.ml import vectors
 from id3spark.spark.ml.aliases import SAME_MEANING, MllibParams
 from id3spark.spark.ml.inputs import Data, opened_for_training
@@ -30,7 +29,7 @@ class _Trainer(TreeParams, SavedParams, Estimator[ID3Model]):
         with using(PARAMS):
             settings = self._settings()  # a mistake shows before any job runs
             opened = opened_for_training(dataset)
-            source = cast("SparkTable", replace(opened, scratch=self.getScratch()))
+            source = replace(opened, scratch=self.getScratch())
             vector, slots = self.getFeaturesCol(), None
             if settings.label is None and "label" in source.schema.names:
                 settings = replace(settings, label="label")
