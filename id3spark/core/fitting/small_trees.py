@@ -10,6 +10,7 @@ import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from id3spark.core.columns.blocks import Block, Encoded, Layout
 from id3spark.core.dataset import local_threads
 from id3spark.core.fitting import pruning
 from id3spark.core.fitting.excerpt import Excerpt
-from id3spark.core.fitting.objective import Objective
+from id3spark.core.fitting.objective import Objective, Truth
 from id3spark.core.fitting.recounting import recounted
 from id3spark.core.fitting.selection import Fitted, choice_folds, needs_choice, smoothed
 from id3spark.core.fitting.subtrees import Subtree, Subtrees
@@ -34,7 +35,7 @@ from id3spark.settings import Settings
 _ROWS, _ROWS_PER_LEAF = 60_000, 1000  # of the excerpt
 _FOLDS, _FOLD_EFFORT = 5, 0.25
 _LEAF_TOLL = 1.0  # in rows, each with the loss of a constant prediction
-_CLEARLY_SMALLER = 0.75  # of the limit; folds cannot tell nearer sizes from it
+_NEAR, _WORTH_A_LEAF = 0.75, 0.02  # of the limit on leaves; of what all splits save
 _SIZES_SHOWN = 16
 # Other ways to split a node, as a `Rule`'s rank and variant. Only the root tries them all.
 _WAYS = [
@@ -72,7 +73,9 @@ def fit_small_trees(table: Encoded, settings: Settings, samples: Sequence[Sample
             found = list(pool.map(search.run, parts, [1.0] + [_FOLD_EFFORT] * len(folds)))
             judged = list(zip(parts, found, strict=True))[bool(folds) :]
             size, points = search.by_size(judged, held=bool(folds))
-            tree = found[0].best(size if folds else settings.max_leaves).tree
+            if not folds or _worth_the_limit(found[0], size, settings.max_leaves):
+                size = settings.max_leaves
+            tree = search.best(found[0], size)
             if not excerpt.whole:
                 tree = recounted(
                     table, Plan(search.settings, sample), tree, float(excerpt.shares.max())
@@ -85,6 +88,12 @@ def fit_small_trees(table: Encoded, settings: Settings, samples: Sequence[Sample
                 notes["chosen"] = {"leaves": len(tree.leaves), "by": method}
             fits.append(Fitted((tree,), (Plan(chosen, sample),), notes))
     return fits
+
+
+def _worth_the_limit(graph: Subtrees, size: int, limit: int) -> bool:
+    """Folds cannot tell sizes near the limit apart, so there the tree's own rows decide."""
+    saved, more = graph.loss(1) - graph.loss(limit), graph.loss(size) - graph.loss(limit)
+    return size > _NEAR * limit and more > _WORTH_A_LEAF * saved * (limit - size)
 
 
 class _Try(NamedTuple):
@@ -162,6 +171,28 @@ class _Search:
         own = block, rows[spans(starts, sizes)], offsets(sizes)
         return grow_in_memory(self._layout, self._plans, roots, lambda: own)
 
+    def best(self, graph: Subtrees, size: int) -> Tree:
+        """The best tree of a size. The graph's losses do not see what monotone directions pool,
+        so where they pool anything, trees with other roots are judged as they would predict."""
+        tree = graph.best(size).tree
+        if not self.settings.monotone or not tree.rows[0]:
+            return tree
+        held = partial(self._own_loss, Objective(self._layout, self.settings))
+        free = Objective(self._layout, replace(self.settings, monotone=None))
+        if math.isclose(held(tree), self._own_loss(free, tree), abs_tol=1e-12):
+            return tree
+        return min([tree, *graph.by_root(size)], key=held)
+
+    def _own_loss(self, objective: Objective, tree: Tree) -> float:
+        leaves = tree.leaves
+        if self._layout.regression:
+            errors = tree.rows * (tree.mean - tree.mean[0]) ** 2
+            own = Trial(tree, leaves, Truth(tree.mean[leaves], tree.rows[leaves]))
+            return float(own.losses(objective, leaves[:, None])[0] - errors[leaves].sum())
+        places, labels = np.nonzero(counts := tree.counts[leaves] / self._layout.class_weights)
+        own = Trial(tree, leaves[places], Truth(labels, counts[places, labels]))
+        return float(own.losses(objective, own.nodes[:, None])[0])
+
     def by_size(
         self, searches: list[tuple[Sample, Subtrees]], held: bool
     ) -> tuple[int, list[dict[str, Any]]]:
@@ -176,7 +207,7 @@ class _Search:
         losses, points, objective = [], [], self.objective
         for size in sizes:
             pairs = zip(searches, blocks, strict=True)
-            trials = [self._trial(graph.best(size).tree, block) for (_, graph), block in pairs]
+            trials = [self._trial(self.best(graph, size), block) for (_, graph), block in pairs]
             trials = [trial for trial in trials if trial.tree.rows[0] and len(trial.nodes)]
             if not trials:
                 return self._most, []
@@ -185,8 +216,7 @@ class _Search:
             points.append({"leaves": size, "score": objective.score(*found)})
         # The folds' shorter searches overfit less than the full one, so a leaf must earn a toll.
         toll = _LEAF_TOLL * losses[0] / self._true.observations if objective.by_row else 0
-        best = sizes[int(np.argmin(np.add(losses, np.multiply(toll, sizes))))]
-        return best if best <= _CLEARLY_SMALLER * self._most else self._most, points
+        return sizes[int(np.argmin(np.add(losses, np.multiply(toll, sizes))))], points
 
     def _trial(self, tree: Tree, block: Block) -> Trial:
         nodes = Router.of(tree, self._edges).route(block.codes)

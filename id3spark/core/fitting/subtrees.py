@@ -1,5 +1,6 @@
 """Choosing the best tree of each size from trees that offer other splits for each other's nodes."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -34,9 +35,20 @@ class Subtrees:
         self._graph = Graph._make(map(np.concatenate, parts))
         self._tables = self._solved(self._graph)
 
+    def loss(self, leaves: int) -> float:
+        """The least loss with at most so many leaves."""
+        return float(self._tables.own[min(leaves, self._tables.room[0]) - 1])
+
     def best(self, leaves: int) -> Subtree:
         """The best tree of at most so many leaves."""
         return self._traced(self._tables, leaves)
+
+    def by_root(self, leaves: int) -> Iterator[Tree]:
+        """The best tree under each split that was offered for the root, from the best down."""
+        tables, roots = self._tables, np.flatnonzero(self._graph.stands_for == 0)
+        losses = tables.own[tables.starts[roots] + np.minimum(leaves, tables.room[roots]) - 1]
+        for root in roots[np.argsort(losses, kind="stable")].tolist():
+            yield self._traced(tables, leaves, root).tree
 
     def promising(self, hope: float) -> Subtree:
         """The best tree if each split for which no other was offered could do better, by this
@@ -44,18 +56,18 @@ class Subtrees:
         graph = self._graph
         stake = graph.loss.copy()
         if self._objective.layout.regression:  # its losses are known only up to a term
-            stake = self._all.rows * (graph.loss[0] - self._tables.own[self._tables.room[0] - 1])
+            stake = self._all.rows * (self.loss(1) - self.loss(self._most))
             stake /= self._all.rows[0] or 1
         offers = np.flatnonzero(graph.stands_for >= 0)
         stake[offers] = stake[graph.stands_for[offers]] = 0
         hopeful = graph._replace(toll=graph.toll - hope * stake)
         return self._traced(self._solved(hopeful), self._most)
 
-    def _traced(self, tables: Tables, leaves: int) -> Subtree:
+    def _traced(self, tables: Tables, leaves: int, root: int = 0) -> Subtree:
         def cell(node: int, leaves: int) -> int:
             return tables.starts[node] + min(leaves, tables.room[node]) - 1
 
-        graph, nodes, budgets, parents, splits = self._graph, [0], [leaves], [-1], []
+        graph, nodes, budgets, parents, splits = self._graph, [root], [leaves], [-1], []
         for place, node in enumerate(nodes):  # which grows as it is walked
             splits.append(split := int(tables.split[cell(node, left := budgets[place])]))
             child, more = graph.first_child[split], split >= 0

@@ -193,3 +193,15 @@ def test_a_direction_that_the_rows_agree_with_costs_nothing():
 def test_directions_that_cannot_hold_are_refused(more, message):
     with pytest.raises(UserError, match=message):
         fit(noisy_table(100, 0), **more)
+
+
+@pytest.mark.parametrize("number", [False, True])
+def test_the_search_avoids_a_tree_that_a_direction_would_spoil(number):
+    """Split on the amount first, large safe payments would be pooled with small risky ones."""
+    random = np.random.default_rng(0)
+    large, web, new = random.random((3, 40_000)) < [[0.05], [0.3], [0.03]]
+    chance = np.select([large & web, new], [0.3, 0.1], 0.003)
+    label = random.random(40_000) < chance
+    table = {"amount": large * 9.5, "web": web, "new": new, "y": label * 1.0 if number else label}
+    model = fit(table, max_leaves=4, monotone="amount=up", task="regression" if number else None)
+    assert predict(model, table)[1].outputs[large & ~web & ~new, -1].max() < 0.02
