@@ -1,18 +1,21 @@
 """Move rows down a tree, and sort them by node."""
 
-from typing import Any
-
 import numpy as np
 
+from id3spark.core.arrays import Ints
 from id3spark.core.kernels import helper, kernel, prefetch
 
 U, I = np.uint64, np.int64  # noqa: E741
 LISTED, TABLE = -2, -1  # a split's kind; a threshold has its last code on the left in that place
 _LANES, _AHEAD = 64, 48  # rows
+type RouterArrays = tuple[Ints, Ints, Ints, Ints, Ints]  # the fields of a `routing.Router`
+type Split = tuple[
+    np.int64, np.int64, np.int64, np.int64
+]  # a row of `Router.splits`: feature, kind, start and stop
 
 
 @helper
-def _child(split: Any, code: Any, router: Any) -> int:
+def _child(split: Split, code: int | np.int64, router: RouterArrays) -> int | np.int64:
     """Where a code leads from a split, or -1."""
     _, table, listed_codes, listed_children, sizes = router
     feature, kind, start, stop = split
@@ -30,13 +33,13 @@ def _child(split: Any, code: Any, router: Any) -> int:
 
 
 @helper
-def _split(router: Any, node: Any) -> Any:
+def _split(router: RouterArrays, node: int | np.uint64) -> Split:
     splits = router[0]
     return I(splits[node, 0]), I(splits[node, 1]), I(splits[node, 2]), I(splits[node, 3])
 
 
 @kernel
-def descend(codes: Any, rows: Any, nodes: Any, router: Any) -> None:
+def descend(codes: Ints, rows: Ints, nodes: Ints, router: RouterArrays) -> None:
     """Advance `nodes[i]`, the place of row `rows[i]`, as far as it goes.
 
     A batch of rows takes each step together, so that the processor overlaps their look-ups.
@@ -55,7 +58,9 @@ def descend(codes: Any, rows: Any, nodes: Any, router: Any) -> None:
 
 
 @kernel
-def part(codes: Any, rows: Any, spare: Any, first_child: Any, bounds: Any, router: Any) -> None:
+def part(
+    codes: Ints, rows: Ints, spare: Ints, first_child: Ints, bounds: Ints, router: RouterArrays
+) -> None:
     """Sort each root's stretch of `rows` by child, and write the children's `bounds[node, 2]`.
 
     The splits were made from these rows, so each has a child. `spare` is [2, rows] scratch.
@@ -93,7 +98,7 @@ def part(codes: Any, rows: Any, spare: Any, first_child: Any, bounds: Any, route
 
 
 @kernel
-def group(rows: Any, nodes: Any, groups: Any, starts: Any, grouped: Any) -> None:
+def group(rows: Ints, nodes: Ints, groups: Ints, starts: Ints, grouped: Ints) -> None:
     """Sort rows by `groups[node]`, after those whose group is -1.
 
     `starts` comes in as zeros, three more than there are groups. Group `i` ends up from

@@ -1,15 +1,14 @@
 """Take rows through the trees of a forest, and count the codes of scored rows."""
 
-from typing import Any
-
 import numpy as np
 
 from id3spark.core.arrays import Floats, Ints
 from id3spark.core.kernels import helper, kernel
-from id3spark.core.kernels.route import LISTED, _child, _split, descend
+from id3spark.core.kernels.route import LISTED, RouterArrays, _child, _split, descend
 
 U, I = np.uint64, np.int64  # noqa: E741
 _FEW_ROWS = 4  # so few at a node are not worth parting
+type ForestArrays = tuple[Ints, Ints, Ints, Ints, Ints, Ints, Ints]  # the fields of a `Forest`
 
 
 @kernel
@@ -27,7 +26,7 @@ def count_codes(codes: Ints, sizes: Ints, starts: Ints, bins: Ints, counts: Ints
 
 
 @helper
-def _tree(trees: Any, tree: int) -> Any:
+def _tree(trees: ForestArrays, tree: int) -> tuple[int, Ints, RouterArrays]:
     """One tree's place among all nodes, its `Tree.first_child`, and its router."""
     starts, first_child, splits, table, listed_codes, listed_children, sizes = trees
     node, entry, item = starts[tree, 0], starts[tree, 1], starts[tree, 2]
@@ -36,7 +35,7 @@ def _tree(trees: Any, tree: int) -> Any:
 
 
 @kernel
-def _part(rows: Ints, children: Ints, first: np.int64) -> Any:
+def _part(rows: Ints, children: Ints, first: np.int64) -> tuple[int, int]:
     """Order the rows at a split by their `children`: the first, the second, and none (-1). Give
     the number of rows of each child. `children` is overwritten."""
     left = right = stopped = 0
@@ -69,7 +68,7 @@ def _look_up(rows: Ints, column: Ints, by_code: Ints, children: Ints) -> None:
 
 @helper
 def _children(
-    node: int, codes: Ints, rows: Ints, router: Any, lookup: Ints, children: Ints
+    node: int, codes: Ints, rows: Ints, router: RouterArrays, lookup: Ints, children: Ints
 ) -> None:
     """The child that each row takes at a split, by a table of all codes where that pays."""
     _, _, listed_codes, listed_children, sizes = router
@@ -94,7 +93,13 @@ def _children(
 
 @helper
 def _find_ends(
-    codes: Ints, rows: Ints, ends: Ints, first_child: Ints, router: Any, work: Ints, lookup: Ints
+    codes: Ints,
+    rows: Ints,
+    ends: Ints,
+    first_child: Ints,
+    router: RouterArrays,
+    work: Ints,
+    lookup: Ints,
 ) -> None:
     """Put the `rows` that share a path side by side, and write the node where each ends.
 
@@ -124,7 +129,7 @@ def vote(
     codes: Ints,
     rows: Ints,
     voters: Ints,
-    trees: Any,
+    trees: ForestArrays,
     outputs: Floats,
     work: Ints,
     lookup: Ints,
@@ -162,7 +167,7 @@ def contribute(
     depth: Ints,
     asked: Ints,
     outputs: Floats,
-    scratch: Any,
+    scratch: tuple[Ints, Ints, Floats, Floats],
     contributions: Floats,
 ) -> None:
     """Credit each step of `outputs[node, winner]` on a row's way to its end to

@@ -12,23 +12,22 @@ product over all columns at each point, and a leaf divides each column's own fac
 take the walk together, in lanes, so that the loops are vectorised.
 """
 
-from typing import Any
-
 import numpy as np
 
 from id3spark.core.arrays import Floats, Ints
 from id3spark.core.kernels import helper, kernel
-from id3spark.core.kernels.route import _child, _split
+from id3spark.core.kernels.route import RouterArrays, _child, _split
 
 U, I = np.uint64, np.int64  # noqa: E741
 # The fields of `path[depth]`: the node; the column that leads to it; the depth of the branch before
 # it on that column, or 0; its next child to visit; and whether some row has no branch there.
 NODE, COLUMN, EARLIER, NEXT, STOPS = range(5)
 STOP = -1  # a child that stands for stopping at the node. No training row went there.
+type State = tuple[Floats, Floats, Floats, Floats, Floats]  # see `add_shapley_values`
 
 
 @helper
-def _multiply(depth: int, earlier: int, share: float, points: Floats, state: Any) -> None:
+def _multiply(depth: int, earlier: int, share: float, points: Floats, state: State) -> None:
     """`products[depth]`: the parent's, with the new factor of the branch's column for the old."""
     shares, follows, products, ratios, _ = state
     before, after = shares[earlier], shares[depth]
@@ -57,7 +56,13 @@ def _weighted_sum(products: Floats, weights: Floats, sums: Floats) -> None:
 
 @helper
 def _credit(
-    depth: int, outputs: Floats, wanted: Ints, path: Ints, latest: Ints, state: Any, values: Floats
+    depth: int,
+    outputs: Floats,
+    wanted: Ints,
+    path: Ints,
+    latest: Ints,
+    state: State,
+    values: Floats,
 ) -> None:
     """Credit the columns on the path for a leaf with these outputs."""
     _, follows, products, ratios, spare = state
@@ -90,14 +95,14 @@ def add_shapley_values(
     codes: Ints,
     wanted: Ints,
     first_child: Ints,
-    router: Any,
+    router: RouterArrays,
     branch_shares: Floats,
     outputs: Floats,
     points: Floats,
     path: Ints,
     taken: Ints,
     latest: Ints,
-    state: Any,
+    state: State,
     values: Floats,
 ) -> None:
     """Add one tree's part to `values[column, output, lane]`, for the rows in `codes[column, lane]`.

@@ -1,17 +1,18 @@
 """Split joined texts, and number the distinct ones of each column."""
 
-from typing import Any
-
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from id3spark.core.arrays import Ints
 from id3spark.core.kernels import kernel
 
 U = np.uint64
 
 
 @kernel
-def unpack(words: Any, ends: Any, hash_table: Any, entries: Any, sizes: Any, index: Any) -> int:
+def unpack(
+    words: Ints, ends: Ints, hash_table: Ints, entries: Ints, sizes: Ints, index: Ints
+) -> int:
     """Fill `index[column, row]` and return the number of entries, or -1 if a row is malformed.
 
     Every text ends with the byte 0xFF, and `words[i]` is the eight bytes from byte `i` on. The

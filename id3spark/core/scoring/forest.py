@@ -49,4 +49,4 @@ class Forest(NamedTuple):
         if len(rows):
             work = np.empty((4, len(rows)), np.int32)
             lookup = np.empty(self.sizes.max(initial=0) + 1, np.int32)
-            vote(codes, rows, trees, tuple(self), outputs, work, lookup, trails, totals, stops)
+            vote(codes, rows, trees, self[:], outputs, work, lookup, trails, totals, stops)

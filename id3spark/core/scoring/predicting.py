@@ -136,7 +136,8 @@ class Predictor:
 
         def credit(tree: Tree, outputs: Floats, rows: Ints, ends: Ints) -> None:
             asked = self._places[tree.feature]
-            scratch = *np.zeros((2, depths), np.int32), np.zeros(depths), np.zeros(parts.shape[1])
+            path, columns = np.zeros((2, depths), np.int32)
+            scratch = path, columns, np.zeros(depths), np.zeros(parts.shape[1])
             contribute(rows, ends, winners, tree.parent, tree.depth, asked, outputs, scratch, parts)
 
         for number, (rows, ends) in enumerate(prediction.trails):

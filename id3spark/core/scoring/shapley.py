@@ -57,7 +57,7 @@ class Shapley:
         scratch = path, taken, np.zeros(columns, np.int64), state
         values = np.zeros((columns, outputs, lanes))
         for number, tree in enumerate(self._trees):
-            router, shares = tuple(self._predictor.routers[number]), self._shares[number]
+            router, shares = self._predictor.routers[number][:], self._shares[number]
             own = self._outputs.of_tree(number)
             add_shapley_values(
                 codes, wanted, tree.first_child, router, shares, own, points, *scratch, values

@@ -69,7 +69,7 @@ class Router(NamedTuple):
         """The node where each row ends: a leaf, or a split that has no branch for it."""
         rows = every_row(len(codes)) if rows is None else rows.astype(np.int32, copy=False)
         nodes = np.full(len(rows), root, np.int32)
-        descend(codes, rows, nodes, tuple(self))
+        descend(codes, rows, nodes, self[:])
         return nodes
 
     def part(self, codes: Ints, rows: Ints, bounds: Ints, step: Tree) -> Ints:
@@ -78,7 +78,7 @@ class Router(NamedTuple):
         result = np.zeros((len(step), 2), np.int64)
         result[: len(bounds)] = bounds
         spare = np.empty((2, int(np.diff(bounds).max())), np.int32)
-        part(codes, rows, spare, step.first_child, result, tuple(self))
+        part(codes, rows, spare, step.first_child, result, self[:])
         return result
 
 

@@ -8,6 +8,7 @@ from sklearn.metrics import log_loss
 
 from tests.core.support import assert_same_trees, fit, fresh_score, noisy_table, predict
 
+SLOW = pytest.mark.slow
 LEARNERS = {
     "c45": {"algorithm": "c45"},
     "cart": {"algorithm": "cart", "folds": 3},
@@ -32,7 +33,7 @@ def scores(name, number, values, effect):
     return without, *score_of(name, number, values, effect)
 
 
-@pytest.mark.parametrize("values", [50, 2500, 25_000])
+@pytest.mark.parametrize("values", [2500, *(pytest.param(n, marks=SLOW) for n in (50, 25_000))])
 @pytest.mark.parametrize(("name", "number"), TASKS)
 def test_a_noise_column_costs_next_to_nothing(name, number, values):
     without, score, model = scores(name, number, values, 0)
@@ -42,7 +43,7 @@ def test_a_noise_column_costs_next_to_nothing(name, number, values):
     assert score > without - (0.005 if name in ("c45", "small") else 0.01)
 
 
-@pytest.mark.parametrize(("values", "effect"), [(100, 1), (1000, 1.5)])
+@pytest.mark.parametrize(("values", "effect"), [(1000, 1.5), pytest.param(100, 1, marks=SLOW)])
 @pytest.mark.parametrize(("name", "number"), TASKS)
 def test_a_column_with_signal_beats_leaving_it_out(name, number, values, effect):
     without, score, _ = scores(name, number, values, effect)
