@@ -9,6 +9,7 @@ from id3spark.core.columns import kinds
 from id3spark.core.columns.blocks import Layout
 from id3spark.core.columns.describing import Description
 from id3spark.core.columns.summary import Summary
+from id3spark.core.fitting.pruning import reaching
 from id3spark.core.trees.model import Model
 from id3spark.core.trees.tree import LEAF, Tree
 from id3spark.wording import named
@@ -91,9 +92,7 @@ def _share_by_chance(tree: Tree, model: Model, layout: Layout) -> float:
     savings, splits = tree.gain * tree.rows, np.flatnonzero(tree.feature != LEAF)
     classes = (tree.tallies.present()[splits] - 1).clip(1)
     if model.settings.criterion in ("gini", "variance"):  # all below a node is its impurity
-        below = savings.copy()
-        for level in reversed(tree.levels[1:]):
-            np.add.at(below, tree.parent[level], below[level])
+        below = reaching(tree, savings)
         statistic = savings[splits] / below[splits].clip(1e-300) * tree.rows[splits] * classes
     else:
         statistic = 2 * math.log(2) * savings[splits]

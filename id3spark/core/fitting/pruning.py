@@ -58,7 +58,7 @@ def cost_complexity(tree: Tree, alphas: Floats) -> Bools:
     return ends
 
 
-def reaching(tree: Tree, stopped: Ints) -> Ints:
+def reaching(tree: Tree, stopped: np.ndarray) -> np.ndarray:
     """Sums over each node's subtree."""
     total = stopped.copy()
     for nodes, below in _upwards(tree, total):

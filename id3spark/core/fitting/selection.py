@@ -72,9 +72,7 @@ def fit_trees(
     """One pruned tree per sample."""
     choices: list[tuple[Settings, dict[str, Any]]] = [(smoothed(settings), {})] * len(samples)
     if needs_choice(settings):
-        floor = (
-            _first_floor(table.layout) if settings.alpha is None and settings.prune != "none" else 0
-        )
+        floor = _first_floor(table.layout, settings)
         choices = _choose(grower, table, settings, samples, floor)
         if any((chosen.alpha or 0) < _ALPHA_STEP**2 * floor for chosen, _ in choices):
             choices = _choose(grower, table, settings, samples, 0)
@@ -94,9 +92,10 @@ def _plan(layout: Layout, settings: Settings, sample: Sample, alpha: float) -> P
     return Plan(settings, sample, least_impurity=0 if layout.small else alpha * rows)
 
 
-def _first_floor(layout: Layout) -> float:
+def _first_floor(layout: Layout, settings: Settings) -> float:
     """The least alpha to try at first. Unpruned, a regression has a leaf for every row."""
-    if layout.small or not layout.regression:
+    alpha_is_open = settings.alpha is None and settings.prune != "none"
+    if layout.small or not (layout.regression and alpha_is_open):
         return 0.0
     return _FLOOR_ROWS * layout.variance / layout.observations
 

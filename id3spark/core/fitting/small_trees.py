@@ -10,7 +10,6 @@ import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -116,6 +115,8 @@ class _Search:
         deepest = self._most - 1 if settings.max_depth is None else settings.max_depth
         self._deepest = min(deepest, self._most - 1)
         self.settings, self.objective = settings, Objective(layout, settings)
+        self._held = Objective(self._layout, settings)  # on the excerpt, with the directions
+        self._free = Objective(self._layout, replace(settings, monotone=None))
         self._width = sum(_WIDE_CELL if column.size > 64 else 1 for column in layout.features)
         shape = replace(settings, max_depth=self._deepest)
         self._plans = [Plan(shape, Sample(), *way) for way in _WAYS]
@@ -177,11 +178,11 @@ class _Search:
         tree = graph.best(size).tree
         if not self.settings.monotone or not tree.rows[0]:
             return tree
-        held = partial(self._own_loss, Objective(self._layout, self.settings))
-        free = Objective(self._layout, replace(self.settings, monotone=None))
-        if math.isclose(held(tree), self._own_loss(free, tree), abs_tol=1e-12):
+        loss = self._own_loss(self._held, tree)
+        if math.isclose(loss, self._own_loss(self._free, tree), abs_tol=1e-12):
             return tree
-        return min([tree, *graph.by_root(size)], key=held)
+        others = ((self._own_loss(self._held, other), other) for other in graph.by_root(size))
+        return min([(loss, tree), *others], key=lambda judged: judged[0])[1]
 
     def _own_loss(self, objective: Objective, tree: Tree) -> float:
         leaves = tree.leaves
