@@ -19,6 +19,7 @@ lazy import grpc
 
 from id3spark.errors import UserError
 from id3spark.spark.session.java import heap_megabytes, require_java
+from id3spark.spark.session.jit import OPTIMISE_LATER, tuned
 from id3spark.spark.session.pandas_warning import without_pandas_warning
 from id3spark.wording import named
 lazy from id3spark.spark.session.retrying import OneMinutePolicy
@@ -84,7 +85,7 @@ def _start(
         return _connect(remote, conf)
     if python := conf.get("spark.pyspark.python"):  # PySpark itself looks only at the variable
         os.environ["PYSPARK_PYTHON"] = python
-    builder, defaults = SparkSession.builder, dict(_EVERYWHERE)
+    defaults = dict(_EVERYWHERE)
     if "PYSPARK_GATEWAY_PORT" in os.environ:  # spark-submit has started the JVM
         defaults |= {} if verbose else {"spark.log.level": "WARN"}
     else:
@@ -92,13 +93,14 @@ def _start(
         _prepare_environment()
         master = None if remote else master or "local[*]"
         defaults |= _ON_THIS_MACHINE if re.fullmatch(r"local(\[.*)?", master or "local") else {}
-    if remote or master:
-        builder = builder.remote(remote) if remote else builder.master(str(master))
+    conf = defaults | conf | ({"spark.master": master} if master and not remote else {})
     log.info("starting Spark")
     with tempfile.TemporaryFile() as jvm_log:
         try:
             with _diverted(None if verbose else jvm_log), without_pandas_warning():
-                return builder.config(map=dict(defaults | conf)).getOrCreate()
+                builder = SparkSession.builder
+                builder, conf = (builder.remote(remote), conf) if remote else (builder, tuned(conf))
+                return builder.config(map=dict(conf)).getOrCreate()
         except (PySparkException, Py4JError) as error:
             jvm_log.seek(0)
             text = (
@@ -136,6 +138,8 @@ def _prepare_environment() -> None:
     """For a JVM that this process starts. Spark's properties override these."""
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     os.environ.setdefault("SPARK_DRIVER_MEMORY", f"{heap_megabytes()}m")
+    own = os.environ.get("SPARK_SUBMIT_OPTS", "").removeprefix(OPTIMISE_LATER)
+    os.environ["SPARK_SUBMIT_OPTS"] = f"{OPTIMISE_LATER} {own.strip()}"
     if os.environ.get("LC_ALL") in ("C", "POSIX"):  # Java could open no file with another name
         os.environ["LC_ALL"] = "C.UTF-8"
 
