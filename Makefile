@@ -68,3 +68,6 @@ $(VENV)/.base: pyproject.toml | $(BIN)/pip
 $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	@touch $@ $(VENV)/.base
+
+# An install compiles the kernels, and the benchmarks time the package as it is installed.
+$(VENV)/.bench: $(wildcard id3spark/core/kernels/*.py)

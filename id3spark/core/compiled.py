@@ -1,4 +1,5 @@
-"""Where compiled kernels are kept: on this machine's disk, and in what a driver has sent.
+"""Where compiled kernels are kept: on this machine's disk, in the package as it was built, and in
+what a driver has sent.
 
 An entry is named for the kernel, its arguments' types, and the source of all kernels. So it holds
 wherever the package lies, in a zip too, and a change to any kernel's helper outdates it.
@@ -15,7 +16,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-REHEARSED = ".rehearsed"  # an entry that says that the kernels of training are all here
+lazy from llvmlite.binding import get_host_cpu_features
+
 received: dict[str, bytes] = {}
 
 
@@ -29,6 +31,12 @@ def version() -> str:
     for file in sorted(kernels.iterdir(), key=lambda file: file.name):
         digest.update(file.read_bytes() if file.name.endswith(".py") else b"")
     return digest.hexdigest()[:16]
+
+
+def rehearsed() -> str:
+    """The name of an entry that says that this processor's kernels of training are all there."""
+    needs = f"{version()} {get_host_cpu_features().flatten()}"
+    return f".rehearsed-{hashlib.sha256(needs.encode()).hexdigest()[:16]}"
 
 
 def _folders() -> list[Path]:
@@ -53,7 +61,7 @@ def folder() -> Path | None:
 def candidates(name: str) -> list[bytes]:
     """The entries of this name, this machine's own first."""
     found = []
-    for path in _folders():
+    for path in *_folders(), importlib.resources.files("id3spark.core") / "precompiled":
         with suppress(OSError):
             found.append((path / name).read_bytes())
     return found + ([received[name]] if name in received else [])

@@ -25,7 +25,7 @@ def dist(tmp_path_factory):
     copy = tmp_path_factory.mktemp("copy")
     for folder in ("id3spark", "jobs", "conf"):
         shutil.copytree(CHECKOUT / folder, copy / folder)
-    for file in ("Makefile", "pyproject.toml", "README.md", "LICENSE"):
+    for file in ("Makefile", "pyproject.toml", "setup.py", "README.md", "LICENSE"):
         shutil.copy(CHECKOUT / file, copy)
     installed = (f"VENV={sys.prefix}", f"--assume-old={sys.prefix}/.dev")
     run("make", "dist", *installed, cwd=copy, env=os.environ)

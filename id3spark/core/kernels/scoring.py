@@ -128,7 +128,6 @@ def _find_ends(
 def vote(
     codes: Ints,
     rows: Ints,
-    voters: Ints,
     trees: ForestArrays,
     outputs: Floats,
     work: Ints,
@@ -137,13 +136,13 @@ def vote(
     totals: Floats,
     stops: Floats,
 ) -> None:
-    """For each tree in `voters`, add `outputs[node]` to `totals[row]` where each of the rows ends.
+    """For each tree, add `outputs[node]` to `totals[row]` where each of the rows ends.
 
     `trees` is the tuple of a `Forest`. `stops[column]` counts the rows that end at a split on it.
     `trails[tree, 2, row]` gets the reordered rows and their ends; trees take turns in it if it has
     room for fewer. `work[4, row]` and `lookup[code]` are scratch.
     """
-    for tree in voters:
+    for tree in range(len(trees[0]) - 1):
         base, first_child, router = _tree(trees, tree)
         order, ends = trails[tree % len(trails), 0], trails[tree % len(trails), 1]
         for index in range(len(rows)):

@@ -104,7 +104,7 @@ class Predictor:
         everyone = every_row(len(codes))
         if voters is None and self.outputs.small:
             table = self.outputs.table
-            self.forest.vote(np.arange(trees), codes, everyone, table, kept, totals, stops)
+            self.forest.vote(codes, everyone, table, kept, totals, stops)
             totals /= trees
         else:  # this also spares training's out-of-bag score the compiling of that kernel
             votes = np.zeros(len(codes))

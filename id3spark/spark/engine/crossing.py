@@ -14,12 +14,8 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
 
-from id3spark.core.arrays import offsets, spans
-from id3spark.errors import UserError
-lazy from id3spark.core.kernels.unpack import unpack
+from id3spark.core.joined_texts import END, NULL, split_texts
 
-# UTF-8 never has these bytes, so no text needs escaping.
-_END, _NULL = b"\xff", b"\xfe\xfe"
 _PACK = 64  # columns in one expression: few enough for Spark to compile it
 _TEXT = (T.StringType, T.CharType, T.VarcharType, T.NullType)
 _NEAREST = {
@@ -89,7 +85,7 @@ class Crossing:
         for number, (text, places) in enumerate(self.packs):
             if text:
                 cell = "coalesce(cast(cast({} as string) as binary), X'{}'), X'{}'"
-                cells = [cell.format(quoted[p], _NULL.hex(), _END.hex()) for p in places]
+                cells = [cell.format(quoted[p], NULL.hex(), END.hex()) for p in places]
                 sql = f"concat({', '.join(cells)})"
             else:
                 sql = f"array({', '.join(quoted[place] for place in places)})"
@@ -100,7 +96,7 @@ class Crossing:
         """The columns in their first order. Text comes dictionary-encoded."""
         arrays: dict[int, pa.Array] = {}
         for (text, places), array in zip(self.packs, packed, strict=True):
-            parts = (_texts if text else _elements)(array, len(places))
+            parts = (split_texts if text else _elements)(array, len(places))
             arrays.update(zip(places, parts, strict=True))
         return [arrays[place] for place in range(len(arrays))]
 
@@ -114,37 +110,3 @@ def packed(frame: DataFrame, names: Sequence[str]) -> tuple[Crossing, list[Colum
 def _elements(lists: pa.Array, columns: int) -> list[pa.Array]:
     flat, starts = lists.flatten(), np.arange(len(lists), dtype=np.int32) * columns
     return [flat.take(starts + place) for place in range(columns)]
-
-
-def _texts(joined: pa.Array, columns: int) -> list[pa.Array]:
-    joined = joined.cast(pa.large_binary())
-    rows, (_, bounds, content) = len(joined), joined.buffers()
-    ends = np.frombuffer(bounds, np.int64, rows + 1, joined.offset * 8)
-    data = np.full(ends[-1] - ends[0] + 16, _END[0], np.uint8)
-    data[:-16] = np.frombuffer(content or b"", np.uint8)[ends[0] : ends[-1]]
-    words = np.ndarray((len(data) - 7,), "<u8", data, strides=(1,))
-    hash_table = np.zeros(2 << (rows * columns).bit_length(), np.int32)
-    entries, sizes = np.empty((rows * columns, 4), np.int64), np.zeros(columns, np.int64)
-    index = np.empty((columns, rows), np.int32)
-    found = unpack(words, (ends[1:] - ends[0]).astype(np.uint64), hash_table, entries, sizes, index)
-    entries = entries[: max(found, 0)]
-    _, starts, lengths, _ = entries[np.argsort(entries[:, 0], kind="stable")].T
-    buffers = [None, pa.py_buffer(offsets(lengths)), pa.py_buffer(data[spans(starts, lengths)])]
-    values = pa.Array.from_buffers(pa.large_binary(), len(entries), buffers)
-    null = (lengths == len(_NULL)) & (data[starts] == _NULL[0]) & (data[starts + 1] == _NULL[1])
-    try:
-        if found < 0:
-            raise pa.ArrowInvalid
-        values = values.take(pa.array(np.arange(len(values)), mask=null)).cast(pa.string())
-    except pa.ArrowInvalid:
-        raise UserError("A text column holds bytes that are not UTF-8.") from None
-    firsts, arrays = offsets(sizes), []
-    for place, numbers in enumerate(index):
-        own = slice(firsts[place], firsts[place + 1])
-        dictionary, missing = values[own], None
-        if len(nulls := np.flatnonzero(null[own])):  # Arrow cannot join dictionaries with nulls
-            dictionary, missing = dictionary.drop_null(), numbers == nulls[0]
-            numbers = numbers - (numbers > nulls[0])
-        indices = pa.array(numbers, mask=missing)
-        arrays.append(pa.DictionaryArray.from_arrays(indices, dictionary, safe=False))
-    return arrays

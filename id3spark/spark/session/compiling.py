@@ -1,7 +1,8 @@
 """Compiling the kernels once for a whole job, while Spark starts, and sending them to executors.
 
-Otherwise the driver and every Python worker each compile them, one after the other, as the first
-levels need them. Whatever fails here only costs that time.
+This is for where those that came with the package do not fit the processor or numba's version.
+Otherwise the driver and every Python worker would each compile them, one after the other, as the
+first levels need them. Whatever fails here only costs that time.
 """
 
 import atexit
@@ -35,7 +36,7 @@ _lock = threading.Lock()
 @cache
 def compile_ahead() -> None:
     """Start compiling what training needs, in a process of its own, unless that has been done."""
-    if compiled.candidates(compiled.REHEARSED) or compiled.folder() is None:
+    if compiled.candidates(compiled.rehearsed()) or compiled.folder() is None:
         return
     with suppress(OSError):
         rehearsal = subprocess.Popen(
