@@ -21,6 +21,11 @@ class Dataset(ABC):
     """Items in partitions. Nothing runs until `collect`."""
 
     @property
+    def quick_to_repeat(self) -> bool:
+        """Whether making the items again costs less than keeping them, and gives the same."""
+        return False
+
+    @property
     @abstractmethod
     def parallelism(self) -> int:
         """How many tasks can run at once."""

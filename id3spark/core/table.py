@@ -34,10 +34,6 @@ class Table(Protocol):
     def zone(self) -> str:
         """The zone in which its instants are compared with times that have none."""
 
-    @property
-    def quick_to_reread(self) -> bool:
-        """Whether a second reading costs less than keeping the first, and gives the same rows."""
-
     def batches(self, columns: Sequence[str]) -> Dataset:
         """Items `(0, pyarrow.RecordBatch)` with these columns, in this order."""
 
@@ -51,7 +47,6 @@ class LocalTable:
     spelling: Spelling | None = None
     files: tuple[str, ...] = ()
     header: bool = True
-    quick_to_reread = False
     zone = "UTC"
 
     @staticmethod

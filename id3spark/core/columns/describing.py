@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from id3spark.core.columns import kinds
+from id3spark.core.columns.coarse_numbers import suffice
 from id3spark.core.columns.column import Column
 from id3spark.core.columns.features import (
     check_monotone,
@@ -68,13 +69,7 @@ class Description:
 def describe(table: Table, settings: Settings, stack: ExitStack) -> tuple[Description, Dataset]:
     """The columns, and the chunks, which can be read while the stack is open."""
     roles = Roles.of(table.schema, settings, table.spelling.declared if table.spelling else {})
-    needed = roles.asked_for | roles.left_out.keys()
-    optional = frozenset(
-        place
-        for place, field in enumerate(roles.features)
-        if type_of(field.type) == "text" and field.name not in needed
-    )
-    surveyor = Surveyor(roles, settings, table.spelling, optional)
+    surveyor = _surveyor(table, roles, settings)
     columns, survey, chunks = _surveyed(table, surveyor, stack)
     last = len(columns) - 1
     label = label_of(
@@ -111,6 +106,17 @@ def describe(table: Table, settings: Settings, stack: ExitStack) -> tuple[Descri
     return Description(label, tuple(features), tuple(kept), survey, left_out, notes, latest), chunks
 
 
+def _surveyor(table: Table, roles: Roles, settings: Settings) -> Surveyor:
+    needed, texts, numbers = roles.asked_for | roles.left_out.keys(), set(), set()
+    for place, field in enumerate(roles.features):
+        if type_of(field.type) == "text" and field.name not in needed:
+            texts.add(place)
+        exact = roles.forced.get(field.name) == "categorical" or field.name == settings.holdout_by
+        if type_of(field.type) in ("float", "integer") and not exact:
+            numbers.add(place)
+    return Surveyor(roles, settings, table.spelling, frozenset(texts), frozenset(numbers))
+
+
 def _surveyed(
     table: Table, surveyor: Surveyor, stack: ExitStack
 ) -> tuple[list[Column], Survey, Dataset]:
@@ -134,10 +140,12 @@ def _surveyed(
 
 
 def _read(table: Table, surveyor: Surveyor, stack: ExitStack) -> tuple[Survey, Dataset]:
-    """One pass, and another if a column with long texts turns out to be no identifier."""
+    """One pass, and another if the chunks lack something: the long texts of a column that turns
+    out to be no identifier, or the last digits of one that has a dense cluster elsewhere."""
     roles = surveyor.roles
     batches, own = table.batches(roles.names), stack.enter_context(ExitStack())
-    if table.quick_to_reread:
+    if batches.quick_to_repeat:
+        surveyor = replace(surveyor, may_coarsen=frozenset())
         surveys, chunks = batches.map(surveyor.surveys), batches.map(surveyor.chunks)
     else:
         both = own.enter_context(batches.map(surveyor.read).cached(often=False))
@@ -147,9 +155,12 @@ def _read(table: Table, surveyor: Surveyor, stack: ExitStack) -> tuple[Survey, D
         labelled = " with a label and a weight above 0" if survey else ""
         raise UserError(f"The table has no rows{labelled}.")
     abridged = {place: within_limit(survey.columns[place]) for place in survey.abridged}
-    if needed := {place for place in abridged if may_be_kept(abridged[place], survey.rows)}:
+    texts = {place for place in abridged if may_be_kept(abridged[place], survey.rows)}
+    numbers = {p for p, shift in survey.coarse if not suffice(shift, survey.columns[p])}
+    if texts or numbers:
         own.close()
-        return _read(table, replace(surveyor, may_abridge=surveyor.may_abridge - needed), stack)
+        fewer = surveyor.may_abridge - texts, surveyor.may_coarsen - numbers
+        return _read(table, replace(surveyor, may_abridge=fewer[0], may_coarsen=fewer[1]), stack)
     return replace(survey, columns=survey.columns | abridged), chunks
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from id3spark.core.arrays import Bools, Floats, Ints, run_starts, sum_by_key, sum_runs
+from id3spark.core.columns.rounding import roundest
 
 MAX_BUCKETS = 50_000  # distinct numbers that are kept whole
 _COARSE_BUCKETS = 16_384
@@ -61,16 +62,20 @@ class Histogram(NamedTuple):
         reached = np.cumsum(self.counts)
         return float(self.lows[np.searchsorted(reached, share * reached[-1])])
 
-    @property
-    def crowded(self) -> Bools:
-        """The buckets that hold too many rows, of perhaps different numbers, to cut bins from."""
-        return (self.counts * _CROWD > self.counts.sum()) & (self.shift > 0)
+    def crowded(self, share: float = 1.0) -> Bools:
+        """The buckets that hold too many rows to cut bins from, or this share of that many.
+
+        They may hold different numbers, but for that of zero, whose others are below 1e-308.
+        """
+        many = self.counts * _CROWD > share * self.counts.sum()
+        return many & (self.keys != 0) & (self.shift > 0)
 
     def crowd(self) -> Histogram:
-        return Histogram(self.keys[self.crowded], self.counts[self.crowded], self.shift)
+        crowded = self.crowded()
+        return Histogram(self.keys[crowded], self.counts[crowded], self.shift)
 
     def holds(self, numbers: Floats) -> Bools:
-        return np.isin(_flip((numbers + 0.0).view(np.int64)) >> self.shift, self.keys)
+        return np.isin(_keys(numbers, self.shift), self.keys)
 
     def gaps(self, bins: int, finer: Histogram | None = None) -> tuple[Floats, Floats]:
         """Ranges, ascending, in each of which an edge may lie, for bins of about equal rows.
@@ -80,7 +85,7 @@ class Histogram(NamedTuple):
         """
         lows, highs, counts = self.lows, self.highs, self.counts
         if finer is not None:
-            rest = ~self.crowded
+            rest = ~self.crowded()
             lows, highs = np.r_[lows[rest], finer.lows], np.r_[highs[rest], finer.highs]
             order = np.argsort(lows, kind="stable")
             lows, highs, counts = (
@@ -96,6 +101,16 @@ class Histogram(NamedTuple):
         cuts = cuts[(cuts >= 0) & (cuts < len(counts) - 1)]
         room = np.diff(np.r_[cuts, len(counts) - 1]) // 4 * ~heavy[cuts]
         return highs[cuts], lows[cuts + 1 + room]
+
+
+def marks(numbers: Floats, shift: int) -> Floats:
+    """The roundest number in the bucket of each."""
+    buckets = Histogram(keys := _keys(numbers, shift), keys[:0], shift)
+    return roundest(buckets.lows, buckets.highs)
+
+
+def _keys(numbers: Floats, shift: int) -> Ints:
+    return _flip((numbers + 0.0).view(np.int64)) >> shift
 
 
 def _flip(bits: Ints) -> Ints:

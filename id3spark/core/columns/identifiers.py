@@ -63,5 +63,7 @@ def numbers_rows(column: Column, summary: Summary, rows: int) -> bool:
 def _distinct_integers(found: Histogram, present: int, typed: bool) -> bool:
     if not found.shift:
         return len(found.keys) == present and bool((found.lows == np.floor(found.lows)).all())
+    if not typed:
+        return False
     room = np.floor(found.highs) - np.ceil(found.lows) + 1
-    return typed and bool((found.counts <= room * (found.counts.sum() / present)).all())
+    return bool((found.counts <= room * (found.counts.sum() / present)).all())

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from id3spark.core.arrays import Floats, Ints
 from id3spark.core.columns.column import Column, Kind, Type
-from id3spark.core.columns.histogram import MAX_BUCKETS, Histogram
+from id3spark.core.columns.histogram import MAX_BUCKETS, Histogram, marks
 from id3spark.core.columns.misread_text import is_amount, warn_of_twins
 from id3spark.core.columns.rounding import on_the_clock, shortest
 from id3spark.core.columns.spelling import DAY, Spelling, has_decimal_mark, matches
@@ -183,7 +183,10 @@ def with_edges(
     histogram, (exact_values, bins) = histogram_of(column, summary), limits
     if not histogram.shift and len(histogram.keys) <= exact_values:
         return _counted(column, histogram, histogram.lows, copies, exact=True)
-    return _counted(column, histogram, _edges(column, histogram, bins, finer), copies)
+    edges = _edges(column, histogram, bins, finer)
+    if histogram.shift and finer is None and column.type not in TIMES:  # see `coarse_numbers`
+        edges = np.unique(marks(edges, histogram.shift))
+    return _counted(column, histogram, edges, copies)
 
 
 def profiled(column: Column, summary: Summary, copies: int) -> Column:

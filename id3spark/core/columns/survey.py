@@ -11,6 +11,7 @@ lazy from pandas.util import hash_array
 
 from id3spark.core.arrays import Floats, Ints
 from id3spark.core.batches import in_tables
+from id3spark.core.columns.coarse_numbers import coarse
 from id3spark.core.columns.histogram import Histogram
 from id3spark.core.columns.labels import check_classes
 from id3spark.core.columns.long_texts import abridged
@@ -57,6 +58,7 @@ class Survey:
     whole: bool  # whether all weights are whole numbers
     skipped: int = 0
     abridged: frozenset[int] = frozenset()  # the columns that have stand-ins for long texts
+    coarse: frozenset[tuple[int, int]] = frozenset()  # the places and shifts of `CoarseNumbers`
 
     @property
     def observations(self) -> int:
@@ -73,6 +75,7 @@ class Survey:
             all(part.whole for part in parts),
             sum(part.skipped for part in parts),
             frozenset().union(*(part.abridged for part in parts)),
+            frozenset().union(*(part.coarse for part in parts)),
         )
 
 
@@ -84,6 +87,7 @@ class Surveyor:
     settings: Settings
     spelling: Spelling | None
     may_abridge: frozenset[int]  # the text columns whose long texts are not known to be needed
+    may_coarsen: frozenset[int]  # likewise, the numeric columns and their last digits
 
     def parse(self, place: int) -> Spelling | None:
         """How a column's texts are read as numbers; None if they are not."""
@@ -102,7 +106,9 @@ class Surveyor:
             survey = self._survey(chunk, listed)
             if not self.settings.regression:  # at once, before more of the table is read
                 check_classes(self.roles.label.name, survey.columns[len(fields) - 1])
-            surveys.append(replace(survey, skipped=len(table) - survey.rows, abridged=places))
+            chunk, shifts = self._coarse(chunk, survey)
+            skipped = len(table) - survey.rows
+            surveys.append(replace(survey, skipped=skipped, abridged=places, coarse=shifts))
             surveys = [Survey.merge(surveys)] if len(surveys) > 8 else surveys
             if survey.rows:
                 yield CHUNK, chunk
@@ -127,6 +133,17 @@ class Surveyor:
             columns[place] = abridged(columns[place])
         places = frozenset(p for p in self.may_abridge if columns[p] is not chunk.columns[p])
         return chunk._replace(columns=columns), places
+
+    def _coarse(self, chunk: Chunk, survey: Survey) -> tuple[Chunk, frozenset[tuple[int, int]]]:
+        """The chunk with `CoarseNumbers` where they serve, and their places and shifts."""
+        columns, shifts = list(chunk.columns), set()
+        for place in self.may_coarsen:
+            buckets = survey.columns[place].numbers
+            assert buckets is not None
+            columns[place] = coarse(columns[place], buckets)
+            if columns[place] is not chunk.columns[place]:
+                shifts.add((place, buckets.shift))
+        return chunk._replace(columns=columns), frozenset(shifts)
 
     def _chunk(self, table: pa.Table) -> Chunk:
         settings, spelling, roles = self.settings, self.spelling, self.roles

@@ -29,6 +29,25 @@ def bin_numbers(numbers: Floats, edges: Floats, codes: Ints) -> None:
 
 
 @kernel
+def bucket_numbers(
+    numbers: Floats, bits: Ints, shift: int, first: int, places: Ints, marks: Floats, index: Ints
+) -> None:
+    """Twice the place of each number's bucket, plus 1 if it is above that bucket's mark.
+
+    `bits` are the numbers as integers, and `places[key - first]` is a bucket's place, by its key in
+    a `Histogram`. NaN comes after all buckets.
+    """
+    for row in range(len(numbers)):
+        number = numbers[row]
+        if number == number:
+            key = (bits[row] ^ (bits[row] >> 63 & 0x7FFFFFFFFFFFFFFF)) >> shift
+            place = places[U(key * (number != 0) - first)]
+            index[row] = 2 * place + (number > marks[place])
+        else:
+            index[row] = 2 * len(marks)
+
+
+@kernel
 def look_up(index: Ints, by_value: Ints, codes: Ints) -> None:
     """`np.take`, without its copy of the index in 64 bits."""
     for row in range(len(index)):

@@ -42,6 +42,7 @@ class SparkDataset(Dataset):
     tasks: tuple[Task, ...] = ()
     check: Check | None = None
     most_partitions: int | None = None
+    quick_to_repeat: bool = False
 
     @property
     def parallelism(self) -> int:

@@ -28,11 +28,12 @@ class Feed(NamedTuple):
     decode: Callable[[Batches], Batches]
     check: Check | None = None
     partitions: int | None = None  # at most
+    quick: bool = False  # whether a second reading costs less than keeping the first
 
     def dataset(self, scratch: str | None = None) -> SparkDataset:
         """Items `(0, what was decoded)`."""
         cluster, read = Cluster(self.frame.sparkSession, scratch), partial(_as_items, self.decode)
-        return SparkDataset(cluster, self.frame, read, (), self.check, self.partitions)
+        return SparkDataset(cluster, self.frame, read, (), self.check, self.partitions, self.quick)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +43,6 @@ class SparkTable(ABC):
     header: bool = True
     scratch: str | None = None
     check: Check | None = None  # for the rows of `frame`
-    quick_to_reread: bool = False
 
     if TYPE_CHECKING:  # each is a field in one kind of table, and computed in the other
 
@@ -100,13 +100,13 @@ class FileTable(SparkTable):
     zone = UTC
 
     @staticmethod
-    def of(spark: SparkSession, table: LocalTable) -> FileTable:
+    def of(spark: SparkSession, table: LocalTable, quick: bool = False) -> FileTable:
         """A table whose pieces every task can read."""
 
         def feeder(names: list[str]) -> Feed:
             count = max(len(table.pieces), 1)
             numbers = spark.range(0, len(table.pieces), 1, count)
-            return Feed(numbers, partial(_from_pieces, table.pieces, names), None, count)
+            return Feed(numbers, partial(_from_pieces, table.pieces, names), None, count, quick)
 
         return FileTable(
             spark,

@@ -1,7 +1,8 @@
 """Parquet and ORC on Spark: Spark fetches each file's bytes, and Arrow decodes them in a task.
 
 That is several times as fast as values that cross from the JVM. Spark's own reader takes over for
-files too large for a task's memory, for a few columns of many, and where it gives other values.
+files too large for a task's memory, for a few columns of many, for a large table of floats, which do
+not compress, and where it gives other values.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -33,8 +34,8 @@ from id3spark.wording import named
 lazy from id3spark.io.tables import orc
 
 _FOOTER_BYTES = 256 << 20  # of files for each core, up to which all are fetched for their footers
-_CELL_BYTES = 10  # fetching so many bytes twice takes as long as one value's crossing
-_SPARE_BYTES = 32 << 20  # unneeded bytes that cost less than starting Spark's reader
+_TEXT_BYTES, _NUMBER_BYTES = 10, 3  # fetching so many twice takes as long as one value's crossing
+_SPARE_BYTES = 128 << 20  # and so many, as long as starting Spark's reader
 _SHARE_ROWS, _MOST_SHARES = 200_000, 8
 # A Parquet file ends with its footer, the footer's length in four little-endian bytes, and `PAR1`.
 _LENGTH = ", ".join(f"hex(substr(content, {place}, 1))" for place in (-5, -6, -7, -8))
@@ -62,7 +63,6 @@ def open_columnar(stored: StoredFiles, format: str) -> SparkTable:
         lambda: files.frame,
         files=stored.listing.files,
         check=stored.check_unchanged,
-        quick_to_reread=not stored.listing.many_small,
     )
 
 
@@ -133,17 +133,18 @@ class _Columnar:
         known = sum(self.stored.listing.stamps[footer.file].size for footer in self.footers)
         return sum(footer.rows for footer in self.footers) * self.stored.size / known
 
-    def _spare_bytes(self, names: Sequence[str]) -> float:
-        """The bytes of all files that hold other columns than these."""
-        needed = {name.lower() for name in names}
-        sizes = [(n.lower() in needed, size) for f in self.footers for n, size in f.sizes.items()]
-        spare, whole = sum(size for wanted, size in sizes if not wanted), sum(s for _, s in sizes)
-        return self.stored.size * spare / max(whole, 1)
+    def _quicker_by_spark(self, names: Sequence[str]) -> bool:
+        """Whether these columns' values cross sooner than the bytes of the whole files."""
+        texts = {name.lower() for name in names if self.schema.field(name).type == pa.string()}
+        row_bytes = _TEXT_BYTES * len(texts) + _NUMBER_BYTES * (len(names) - len(texts))
+        # The characters of a needed text cross either way.
+        sizes = [(n.lower() in texts, size) for f in self.footers for n, size in f.sizes.items()]
+        others, whole = sum(size for text, size in sizes if not text), sum(s for _, s in sizes)
+        return self.stored.size * others / max(whole, 1) > _SPARE_BYTES + row_bytes * self._rows
 
     def feed(self, names: list[str]) -> Feed:
         stored = self.stored
-        worth = _SPARE_BYTES + _CELL_BYTES * self._rows * len(names)
-        if self._spare_bytes(names) > worth and self.frame is not None:
+        if self._quicker_by_spark(names) and self.frame is not None:
             feed = self.by_spark().feed(names)
             schema = pa.schema(map(self.schema.field, names))
             return feed._replace(decode=partial(_retyped, feed.decode, schema))
@@ -151,9 +152,8 @@ class _Columnar:
         shares = min(stored.cluster.parallelism // count, int(self._rows / count) // _SHARE_ROWS)
         shares = min(max(shares, 1), _MOST_SHARES)
         listing = Listing((), stored.listing.keys)
-        return stored.fetch(
-            partial(_rows, self.format, self.schema, listing, names, shares), shares
-        )
+        decode = partial(_rows, self.format, self.schema, listing, names, shares)
+        return stored.fetch(decode, shares)._replace(quick=not stored.listing.many_small)
 
 
 def footer_of(format: str, file: str, content: pa.Buffer | None = None) -> Footer:

@@ -42,10 +42,12 @@ def open_in_place(stored: StoredFiles, source: Source) -> FileTable | None:
         return None
     schema = table_schema(footers, listing)
     pieces = (parquet_pieces if format == "parquet" else orc_pieces)(footers, schema, listing)
-    table = FileTable.of(spark, LocalTable(schema, pieces, None, listing.files))
-    by_spark = partial(frame_or_none, stored, format)
-    quick = not listing.many_small
-    return replace(table, by_spark=by_spark, check=listing.check_unchanged, quick_to_reread=quick)
+    table = LocalTable(schema, pieces, None, listing.files)
+    return replace(
+        FileTable.of(spark, table, quick=not listing.many_small),
+        by_spark=partial(frame_or_none, stored, format),
+        check=listing.check_unchanged,
+    )
 
 
 def _on_this_machine(spark: SparkSession, path: str) -> bool:

@@ -155,5 +155,5 @@ def test_many_small_files_are_decoded_once_and_give_the_same_tree(spark, tmp_pat
     for number in range(101):
         write(tmp_path / f"{number}.parquet", x=["abc"[number % 3]], label=["yyn"[number % 3]])
     opened = open_frame(spark, Source(str(tmp_path)))
-    assert not opened.quick_to_reread
+    assert not opened.batches(opened.schema.names).quick_to_repeat
     assert_same_trees(train(opened, Settings()), fit(pq.read_table(tmp_path)))
