@@ -1,9 +1,7 @@
-"""Which encoding a text file has. The chardet library tells, and a close call is refused."""
+"""Which encoding a text file has. One call to chardet tells, and a close call is refused."""
 
 import codecs
-import itertools
 import logging
-import re
 from collections.abc import Iterator
 
 lazy import chardet
@@ -14,39 +12,21 @@ from id3spark.wording import named
 
 log = logging.getLogger("id3spark")
 
-_USUAL = "cp1252"
-_CLEAR_LEAD = 1.5  # how many times as sure as of the next reading chardet must be of any other
-_LEAST_BYTES = 4  # and how many different bytes beyond ASCII it must have seen: two Chinese words
-# Signs of Windows-1252, as in £5 and 20 °C, in places where other encodings have no letter.
-_SIGN = re.compile(
-    rb"""(?<![\x80-\xff]) (?:
-        [\x80\x85\x94\x96\x97\x99\xa9\xae\xb0-\xb2\xbd] (?![a-z])  # euro, dashes, degree and such
-      | \xa3 (?![A-Za-z])  # pound
-      | \x92 (?=[A-Z]|[st]\b)  # apostrophe
-      | (?<![A-Za-z]) [\x91\x93\xa0\xb5]  # opening quotes, no-break space, micro
-    ) (?![\x80-\xff])""",
-    re.VERBOSE,
-)
+_PLAIN, _USUAL = bytes(range(1, 128)), "cp1252"
+# How many times as sure as of the next reading chardet must be: of the usual one, and of any other.
+_ANY_LEAD, _CLEAR_LEAD = 1.001, 2
+_LEAST_BYTES = 4  # different ones beyond ASCII, that any other must rest on: two Chinese words
 
 
 def encoding_of(file: str, chunks: Iterator[bytes]) -> str:
-    """The encoding of a file, told from the first of its chunks that is more than plain ASCII."""
-    sample = next(itertools.dropwhile(lambda c: c.isascii() and b"\0" not in c, chunks), b"")
+    """The encoding of a file, told from the first KiB on that is more than plain ASCII."""
+    chunk = next((chunk for chunk in chunks if not chunk.isascii() or b"\0" in chunk), b"")
+    sample = chunk[(len(chunk) - len(chunk.lstrip(_PLAIN))) // 1024 * 1024 :]
     if _is_utf8(sample):  # so most tables need no chardet on the executors
         return "utf-8"
-    if b"\0" not in sample:
-        # chardet judges by language, so it gets only the cells with letters beyond ASCII. Beside
-        # English cells it takes Russian for Western, and it takes °C for a Chinese word.
-        cells = dict.fromkeys(re.findall(rb"[^,]+,?", re.sub(rb"[;\t\r\n]", b",", sample)))
-        sample = b"".join(cell for cell in cells if not _SIGN.sub(b"", cell).isascii())
-    name = _clear_guess(file, sample) if sample else _USUAL
-    if not name.startswith("utf"):
-        log.info("%s is not UTF-8, and is read as %s.", file, name)
-    return name
-
-
-def _clear_guess(file: str, sample: bytes) -> str:
-    guesses = chardet.detect_all(sample, True, compat_names=False, no_match_encoding=None)
+    guesses = chardet.detect_all(
+        sample, True, max_bytes=len(sample), compat_names=False, no_match_encoding=None
+    )
     if (best := guesses[0]["encoding"]) is None:
         raise UserError(
             f"{file} is not a text file ({guesses[0]['mime_type']}). Save it as CSV, Excel or "
@@ -54,21 +34,25 @@ def _clear_guess(file: str, sample: bytes) -> str:
         )
     if best.startswith("utf"):
         return best
-    # Encodings that read the sample alike are one guess. DOS and old Mac ones are only rivals.
-    readings: dict[str, tuple[str, float]] = {}
-    for guess in guesses:
-        if (name := guess["encoding"]) and REGISTRY[name].era & chardet.EncodingEra.MODERN_WEB:
-            readings.setdefault(sample.decode(name, "ignore"), (name, guess["confidence"]))
-    ranked, text = list(readings.values()), sample.decode(best, "ignore")
-    if text == next(iter(readings), None):
-        (name, confidence), rival = ranked[0], ranked[1][1] if len(ranked) > 1 else 0
-        # Windows-1252 seldom leads its neighbours, but must where Turkish has other letters.
-        if text == sample.decode(_USUAL, "ignore") == sample.decode("cp1254", "ignore"):
-            return _USUAL
-        seen = sum(byte > 127 for byte in set(sample))
-        if confidence >= _CLEAR_LEAD * rival and seen >= _LEAST_BYTES:
-            return name
-    likely = dict.fromkeys([*(name for name, _ in ranked[:2]), _USUAL, best])
+    named_guesses = [(g["encoding"], g["confidence"]) for g in guesses if g["encoding"]]
+    modern = [g for g in named_guesses if REGISTRY[g[0]].era & chardet.EncodingEra.MODERN_WEB]
+    text = sample.decode(best, "ignore")
+
+    def leads(rivals: list[tuple[str, float]], factor: float) -> bool:
+        """Encodings that read the sample alike are no rivals."""
+        others = (sure for name, sure in rivals if sample.decode(name, "ignore") != text)
+        return guesses[0]["confidence"] >= factor * next(others, 0)
+
+    if text == sample.decode(_USUAL, "ignore"):
+        name, clear = _USUAL, leads(named_guesses, _ANY_LEAD)
+    else:  # a DOS or old Mac encoding is never chosen
+        name = modern[0][0] if modern else _USUAL
+        clear = text == sample.decode(name, "ignore") and leads(modern, _CLEAR_LEAD)
+        clear &= sum(byte > 127 for byte in set(sample)) >= _LEAST_BYTES
+    if clear:
+        log.info("%s is not UTF-8, and is read as %s.", file, name)
+        return name
+    likely = dict.fromkeys([name, _USUAL, *(name for name, _ in modern[:2]), best])
     raise UserError(
         f"{file} is not UTF-8, and its encoding is not clear. Save it as UTF-8, or give "
         f"{named('encoding')}: perhaps {' or '.join(likely)}."

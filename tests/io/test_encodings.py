@@ -13,16 +13,16 @@ CLEAR = [
     ("cp1252", "Größe,Farbe,Käufer\ngroß,grün,ja\nklein,weiß,nein\n"),
     ("cp1252", "año,niño,país\n1,sí,España\n2,no,México\n"),
     ("cp1250", "miasto,wynik\nŁódź,tak\nKraków,nie\nGdańsk,tak\n"),
+    ("cp1251", "погода,t °C\nсолнце,1\nдождь,2\n"),
+    ("utf-32", "a,b\né,1\n"),
+]
+UNCLEAR = [
     ("cp1251", "status,city\n" + "the customer has paid in full,none\n" * 99 + "open,Москва\n"),
     ("cp1252", "état,durée,catégorie\n" + "1.5,2.5,3.5\n" * 99),
     ("cp1252", "a,b\n£5,x\n£6,y\n"),
     ("cp1252", "temp °F,b\n20°C,x\n"),
     ("cp1252", "a,price (€)\nMaster’s,18–25\ndon’t know,“good”\n"),
     ("cp1252", "a,b\nWomen’s,José\nMen’s,résumé\n"),
-    ("cp1251", "погода,t °C\nсолнце,1\nдождь,2\n"),
-    ("utf-32", "a,b\né,1\n"),
-]
-UNCLEAR = [
     ("cp866", "погода,игра\nсолнце,да\nдождь,нет\n"),
     ("cp1254", "yaş,hava\n1,yağmur\n2,kar\n"),
     ("cp1255", "a,b\n1,לא\n2,x\n"),

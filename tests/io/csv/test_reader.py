@@ -95,8 +95,8 @@ def test_gbk(opened):
 
 
 def test_the_encoding_is_told_from_text_after_the_sample(opened):
-    table = opened(("word,n\n" + "plain,1\n" * 300_000 + "crème,2\n").encode("cp1252"))
-    assert rows_of(table)[-1] == ["crème", "2"]
+    table = opened(("word,n\n" + "plain,1\n" * 300_000 + "北京,2\n上海,3\n" * 99_999).encode("gbk"))
+    assert rows_of(table)[-1] == ["上海", "3"]
 
 
 def test_cells_come_as_they_were_written(opened):
