@@ -13,6 +13,7 @@ from id3spark.core.columns.column import Column
 from id3spark.core.columns.features import (
     check_monotone,
     in_given_order,
+    note_on_numbers,
     note_on_text,
     reason_to_leave_out,
 )
@@ -188,8 +189,9 @@ def _chosen(
     if not (kept := [place for place in places if place not in reasons]):
         causes = "; ".join(f"{name!r}: {reason}" for name, reason in left_out.items())
         raise UserError(f"There is no feature to learn from. Left out {causes}.")
-    unsure = [p for p in kept if columns[p].type == "text" and columns[p].name not in roles.forced]
-    notes = [note_on_text(columns[place], survey.columns[place]) for place in unsure]
+    judges = {"text": note_on_text, "integer": note_on_numbers, "float": note_on_numbers}
+    unsure = [p for p in kept if columns[p].type in judges and columns[p].name not in roles.forced]
+    notes = [judges[columns[p].type](columns[p], survey.columns[p]) for p in unsure]
     return kept, left_out, [note for note in notes if note]
 
 

@@ -1,6 +1,8 @@
 """Which columns become features, and why the others are left out."""
 
+import re
 from copy import replace
+from datetime import date, timedelta
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +26,12 @@ from id3spark.wording import named
 _MANY = 20  # distinct numbers, which are then more likely amounts than codes
 _FEW_WORDS = 10  # distinct texts among them
 _CODE_WORDS = {"code", "zip", "zipcode", "postal", "postcode", "plz", "fips", "id", "no", "nr"}
+_DATE_WORDS = {
+    *("date", "day", "time", "timestamp", "dt", "at", "on", "since"),
+    *("created", "updated", "joined", "opened", "closed", "ordered", "born", "birth", "dob", "due"),
+}
+_DATE_NAME = re.compile("datum|fecha|дата|日期|时间|日付", re.IGNORECASE)
+_DAY_ZERO, _SERIAL_DAYS = date(1899, 12, 30), (7_000, 55_000)  # from 1919 to 2050
 
 
 def reason_to_leave_out(column: Column, summary: Summary, rows: int, wanted: bool) -> str | None:
@@ -67,6 +75,21 @@ def note_on_text(column: Column, summary: Summary) -> str | None:
         return None
     cause = _numbers_as_text(summary)
     return cause and f"Column {column.name!r} counts as {len(texts):,} categories: {cause}."
+
+
+def note_on_numbers(column: Column, summary: Summary) -> str | None:
+    """A sentence on a column that is named like a date, and holds a spreadsheet's day numbers."""
+    found, (first, last) = summary.numbers, _SERIAL_DAYS
+    dated = words(column.name) & _DATE_WORDS or _DATE_NAME.search(column.name)
+    if not dated or found is None or not len(found.keys):
+        return None
+    if found.lows[0] < first or found.highs[-1] > last:
+        return None
+    day = _DAY_ZERO + timedelta(found.lows[0])
+    return (
+        f"Column {column.name!r} counts as numbers, though {found.lows[0]:.0f} looks like a "
+        f"spreadsheet's date, {day}. Format it as dates before saving."
+    )
 
 
 def _numbers_as_text(summary: Summary) -> str | None:

@@ -18,6 +18,7 @@ _NEARLY_ALL = 0.9
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD)"
 _UNIT = r"(?:[\p{Sc}%‰°℃]\pL?|\pL{1,4}(?:[²³]|/\pL{1,3})?| \pL{1,10})"
 _AMOUNT = rf"^[-+−(]?(?:{_CURRENCY} ?[-+−(]?{ANY_NUMBER}|{ANY_NUMBER} ?{_UNIT})\)?$"
+_LIKE_AN_AMOUNT = rf"^[-+−(]?(?:{_CURRENCY}|[\d.,].*\D$)"  # and far faster to match
 
 
 def is_amount(text: str) -> bool:
@@ -31,7 +32,10 @@ def judge_amounts(name: str, summary: Summary) -> None:
     if texts is None:  # too many to list, so the first ones speak for all
         texts = pa.array(summary.first_words, pa.string())
         counts = np.ones(len(texts), np.int64)
-    if len(texts) <= _MANY or (amounts := matches(texts, _AMOUNT)).sum() <= _MANY:
+    if len(texts) <= _MANY or (amounts := matches(texts, _LIKE_AN_AMOUNT)).sum() <= _MANY:
+        return
+    amounts[amounts] = matches(texts.filter(amounts), _AMOUNT)
+    if amounts.sum() <= _MANY:
         return
     found, filled = texts.filter(amounts), ~markers(texts)
     units = pc.replace_substring_regex(found, r"[-+−()\d,.' ]", "").dictionary_encode()

@@ -152,3 +152,11 @@ def test_a_real_split_among_many_classes_is_not_called_chance():
     shop = RANDOM.integers(1000, size=10_000)
     label = np.where(RANDOM.random(10_000) < 0.9, shop % 100, RANDOM.integers(100, size=10_000))
     assert not notes({"shop": shop.astype(str), "x": RANDOM.random(10_000), "y": label.astype(str)})
+
+
+def test_a_spreadsheets_day_numbers_are_named_as_dates():
+    days, label = list(range(45_292, 45_322)) * 2, ["yes", "no", "no"] * 20
+    (note,) = fit({"order_date": days, "label": label}).training["notes"]
+    assert "'order_date'" in note and "2024-01-01" in note
+    assert "notes" not in fit({"salary": days, "label": label}).training
+    assert "notes" not in fit({"date": days, "label": label}, numeric=("date",)).training
