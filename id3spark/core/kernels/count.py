@@ -83,6 +83,16 @@ def _add(
     codes, amounts, base, shift = block.codes, block.amounts, slots.base, slots.shift
     marks, top, chosen = scratch.marks, scratch.top, scratch.chosen
     features, width = codes.shape[1], amounts.shape[1]
+    if width > 1 and tried == features and not few:  # a row's statistics share a cache line
+        for place in range(len(rows)):
+            row, ahead = U(rows[place]), rows[min(place + _AHEAD, len(rows) - 1)]
+            prefetch(codes, ahead, 0)
+            prefetch(amounts, ahead, 0)
+            for statistic in range(width):
+                amount = amounts[row, U(statistic)]
+                for index in range(features):
+                    table[base[index] + (U(codes[row, index]) << shift) + U(statistic)] += amount
+        return
     for statistic in range(max(width, 1)):
         for place in range(len(rows)):
             row, ahead = U(rows[place]), rows[min(place + _AHEAD, len(rows) - 1)]

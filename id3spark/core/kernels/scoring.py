@@ -128,6 +128,7 @@ def _find_ends(
 def vote(
     codes: Ints,
     rows: Ints,
+    voters: Ints,
     trees: ForestArrays,
     outputs: Floats,
     work: Ints,
@@ -136,15 +137,16 @@ def vote(
     totals: Floats,
     stops: Floats,
 ) -> None:
-    """For each tree, add `outputs[node]` to `totals[row]` where each of the rows ends.
+    """For each tree in `voters`, add `outputs[node]` to `totals[row]` where each of the rows ends.
 
     `trees` is the tuple of a `Forest`. `stops[column]` counts the rows that end at a split on it.
     `trails[tree, 2, row]` gets the reordered rows and their ends; trees take turns in it if it has
     room for fewer. `work[4, row]` and `lookup[code]` are scratch.
     """
-    for tree in range(len(trees[0]) - 1):
+    for tree in voters:
         base, first_child, router = _tree(trees, tree)
-        order, ends = trails[tree % len(trails), 0], trails[tree % len(trails), 1]
+        trail = tree % len(trails)
+        order, ends = trails[trail, 0, : len(rows)], trails[trail, 1, : len(rows)]
         for index in range(len(rows)):
             order[index] = rows[index]
         _find_ends(codes, order, ends, first_child, router, work, lookup)

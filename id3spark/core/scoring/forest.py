@@ -37,6 +37,7 @@ class Forest(NamedTuple):
 
     def vote(
         self,
+        trees: Ints,
         codes: Ints,
         rows: Ints,
         outputs: Floats,
@@ -44,8 +45,8 @@ class Forest(NamedTuple):
         totals: Floats,
         stops: Floats,
     ) -> None:
-        """Take these rows through all trees. The kernel says what the other arguments get."""
+        """Take these rows through these trees. The kernel says what the other arguments get."""
         if len(rows):
             work = np.empty((4, len(rows)), np.int32)
             lookup = np.empty(self.sizes.max(initial=0) + 1, np.int32)
-            vote(codes, rows, self[:], outputs, work, lookup, trails, totals, stops)
+            vote(codes, rows, trees, self[:], outputs, work, lookup, trails, totals, stops)

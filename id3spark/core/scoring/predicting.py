@@ -1,6 +1,6 @@
 """Applying a model to rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -101,23 +101,23 @@ class Predictor:
             return Prediction(self.outputs.at(0, nodes), self._winners[nodes], nodes, stops)
         totals = np.zeros((len(codes), self.outputs.width))
         kept = np.empty((trees if trails else 1, 2, len(codes)), np.int32)
-        everyone = every_row(len(codes))
-        if voters is None and self.outputs.small:
-            table = self.outputs.table
-            self.forest.vote(codes, everyone, table, kept, totals, stops)
-            totals /= trees
-        else:  # this also spares training's out-of-bag score the compiling of that kernel
-            votes = np.zeros(len(codes))
-            for tree in range(trees):
-                rows = everyone if voters is None else voters(tree).astype(np.int32)
+        ballots: Iterable[tuple[Ints, Ints]] = [(np.arange(trees), every_row(len(codes)))]
+        if voters is not None:
+            ballots = ((np.array([tree]), voters(tree).astype(np.int32)) for tree in range(trees))
+        votes = np.zeros(len(codes))
+        for some, rows in ballots:
+            votes[rows] += len(some)
+            if self.outputs.small:
+                self.forest.vote(some, codes, rows, self.outputs.table, kept, totals, stops)
+                continue
+            for tree in some.tolist():
                 nodes = self.routers[tree].route(codes, rows)
                 if trails:
                     kept[tree] = rows, nodes
                 totals[rows] += self.outputs.at(tree, nodes)
-                votes[rows] += 1
                 self._count_stops(tree, nodes, stops)
-            with np.errstate(invalid="ignore"):
-                totals /= votes[:, None]
+        with np.errstate(invalid="ignore"):
+            totals /= votes[:, None]
         winners = self.model.decision.classes(totals)
         return Prediction(totals, winners, None, stops / trees, kept if trails else None)
 

@@ -1,8 +1,8 @@
 """Parquet and ORC on Spark: Spark fetches each file's bytes, and Arrow decodes them in a task.
 
 That is several times as fast as values that cross from the JVM. Spark's own reader takes over for
-files too large for a task's memory, for a few columns of many, for a large table of floats, which do
-not compress, and where it gives other values.
+files too large for a task's memory, for a few columns of many, for a large table of floats, which
+do not compress, and where it gives other values.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
