@@ -12,7 +12,7 @@ from id3spark.core.columns.blocks import Block, Layout
 from id3spark.core.growing.branches import Branches
 from id3spark.core.growing.counting import Counter, Counts, Tables
 from id3spark.core.growing.sampling import Sample, mix
-from id3spark.core.growing.splitting import LEAST_IMPURITY, Splits, Splitter, rule
+from id3spark.core.growing.splitting import LEAST_IMPURITY, ONLY_FOR_ROOTS, Splits, Splitter, rule
 from id3spark.core.trees.routing import Router, every_row
 from id3spark.core.trees.tallies import WIDE, Tallies
 from id3spark.core.trees.thresholds import Edges
@@ -50,6 +50,7 @@ class Open(NamedTuple):
     rows: Floats  # an estimate from the weight, to plan memory by
     most: Ints  # rows that it cannot exceed
     weight: Ints  # the exact sum that counting must find again; -1 if unknown
+    favoured: Ints  # [node, place] the runners-up at its parent, where those are to win its ties
 
     @staticmethod
     def roots(plan: Ints, tries: Ints | int, rows: Ints | Floats) -> Open:
@@ -57,9 +58,8 @@ class Open(NamedTuple):
         zeros = np.zeros(len(plan), np.int64)
         most = np.ceil(rows).astype(np.int64)
         keys = zeros.astype(np.uint64)
-        return Open(
-            np.arange(len(plan)), plan, zeros, keys, zeros + tries, most + 0.0, most, zeros - 1
-        )
+        nodes, favoured = np.arange(len(plan)), np.zeros((len(plan), 0), np.int32)
+        return Open(nodes, plan, zeros, keys, zeros + tries, most + 0.0, most, zeros - 1, favoured)
 
     @property
     def size(self) -> int:
@@ -106,6 +106,11 @@ class Growth:
             [rule(p.settings, layout, p.least_impurity, p.rank, p.variant) for p in plans], float
         )
         self._splitter = Splitter(layout, RIVALS if self._settings.trees == 1 else 0)
+        # Deep in a tree many features tie, and the parent's larger sample knows which is better.
+        self._favours = self._splitter.rivals * (self._settings.algorithm == "auto")
+        if not roots.favoured.shape[1]:
+            none = np.full((roots.size, self._favours), LEAF, np.int32)
+            self.open = self.open._replace(favoured=none)
         nothing = np.zeros(0, np.int64)
         blank = self._summed(nothing, nothing, nothing, roots.size)
         self._levels = [self._leaves(np.full(roots.size, -1), Ragged.empty(roots.size), blank)]
@@ -136,11 +141,10 @@ class Growth:
     def _search(self, source: CountSource, nodes: Open) -> Splits:
         parts, done = [], 0
         for counts in source.counts(nodes):
-            plans = nodes.plan[done : done + len(counts.rows)]
-            rules = self._rules[plans]
-            rules[:, -2:] *= not self._start  # only a root has a rank and a variant
-            parts.append(self._splitter.split(counts, rules))
-            done += len(plans)
+            run = slice(done, done := done + len(counts.rows))
+            rules = self._rules[nodes.plan[run]]
+            rules[:, ONLY_FOR_ROOTS] *= not self._start
+            parts.append(self._splitter.split(counts, rules, nodes.favoured[run]))
         return Splits.concat(parts)
 
     def extend(self, splits: Splits) -> tuple[Tree, Ints]:
@@ -198,6 +202,7 @@ class Growth:
             np.ceil(splits.rows[above] * (weights / weight[above])),
             np.minimum(splits.rows[above], weights),
             weights,
+            splits.rivals[:, : self._favours].take(above, axis=0),
         )
         return step, nodes.size + opened
 

@@ -33,6 +33,7 @@ _XLOGX = _WHOLE * np.log2(np.maximum(_WHOLE, 1))
 # With more than two classes, every set of values is tried up to this many values.
 _EXHAUSTIVE_SMALL, _EXHAUSTIVE_LARGE = 10, 5
 LEAST_IMPURITY = Rule._fields.index("least_impurity")
+ONLY_FOR_ROOTS = [Rule._fields.index(name) for name in ("rank", "variant")]
 
 
 def rule(
@@ -128,8 +129,8 @@ class Splitter:
             np.zeros(sum(sizes), np.int8),
         )
 
-    def split(self, counts: Counts, rules: Floats) -> Splits:
-        """`rules` has a `rule` for each node."""
+    def split(self, counts: Counts, rules: Floats, favoured: Ints) -> Splits:
+        """`rules` has a `rule` for each node, and `favoured` the features that win its ties."""
         nodes, room = len(counts.rows), len(counts.slots)
         feature, gain = np.full(nodes, LEAF, np.int32), np.zeros(nodes)
         trust = np.ones(nodes, np.float32)
@@ -139,7 +140,7 @@ class Splitter:
         won = np.empty(room, np.int32), np.empty(room, np.int64), np.empty(room, np.int32)
         spread, variances = self._spreads(counts, rules)
         marks = np.zeros(room * self._many, np.int8), np.zeros(room * self._many)
-        level = Level(counts.slots, counts.sums, counts.starts, spread, rules, *marks)
+        level = Level(counts.slots, counts.sums, counts.starts, spread, rules, favoured, *marks)
         if self._many:
             chance = self._chance._replace(variances=variances)
             value_sets(level, self._features, chance, self._work)

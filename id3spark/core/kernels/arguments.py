@@ -65,6 +65,7 @@ class Level(NamedTuple):
     starts: Ints  # [node + 1]
     spread: Floats  # [node] the range of the targets; empty in classification
     rules: Floats  # [node, field of `Rule`]
+    favoured: Ints  # [node, place] features that win a tie, in this order
     sides: Ints  # [slot] for a feature of the kind MANY: the branch of the slot's value
     trust: Floats  # [slot] at such a feature's first slot: its split's `Tree.trust`
 

@@ -76,7 +76,7 @@ def search(level: Level, features: Features, work: Work, found: Candidates, out:
             _ratios(found.scores, found.entropies, seen)
         winner = 0
         for rank in range(-rule.rank, out.rivals.shape[1] + 1):
-            index = _take_best(found.scores, seen, len(level.spread) > 0)
+            index = _take_best(found, seen, len(level.spread) > 0, level.favoured[node])
             if index < 0:
                 break
             feature, gain = found.features[index], found.gains[index]
@@ -383,14 +383,20 @@ def _ratios(scores: Floats, entropies: Floats, size: int) -> None:
 
 
 @helper
-def _take_best(scores: Floats, size: int, relative: bool) -> int:
-    """Strike out and return the first score that ties with the best, or -1 if none is left."""
-    best = 0.0
+def _take_best(found: Candidates, size: int, relative: bool, favoured: Ints) -> int:
+    """Strike out and return the best candidate, or -1 if none is left. Of those that tie, it is
+    the first that is `favoured`, or else the first."""
+    scores, best = found.scores, 0.0
     for index in range(size):
         best = max(best, scores[index])
     least = max(best - (TIE * best + 1e-24 if relative else TIE), 0.0)
+    taken, place = -1, len(favoured)
     for index in range(size):
         if scores[index] >= least:
-            scores[index] = -1.0
-            return index
-    return -1
+            taken = index if taken < 0 else taken
+            for earlier in range(place):
+                if favoured[earlier] == found.features[index]:
+                    taken, place = index, earlier
+    if taken >= 0:
+        scores[taken] = -1.0
+    return taken
