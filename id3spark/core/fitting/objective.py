@@ -115,6 +115,12 @@ class Objective:
             )
         return np.concatenate(losses)
 
+    @property
+    def leaf_mistake(self) -> float:
+        """About what one wrong row adds to `as_leaves`; 0 in regression."""
+        weight = max(self._weights(_LEAF_MISTAKE)) * self.layout.dispersion
+        return 0.0 if self.layout.regression else weight
+
     def _weights(self, usual: float) -> tuple[float, float]:
         """Of the cost of mistakes, and of the log loss."""
         match self.settings.metric:

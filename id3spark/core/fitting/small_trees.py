@@ -52,6 +52,7 @@ _WAYS += [(4, 0), (5, 0), (3, 1), (1, 2), (6, 0), (7, 0)]
 _SPARE_LEVELS = 2  # beyond those of a balanced subtree
 _HOPES = 0.03, 0.12
 _ROUNDS = 20
+_DETOUR = 1.5  # mistakes that another split than the greedy one must save, or it may be luck
 _EFFORT = 60  # times that each row may start from a root
 _FREE_CELLS = 40_000_000  # rows times features that any search may spend
 _WIDE_CELL = 8  # what a feature of many values counts as, since each is a place to cut
@@ -118,6 +119,7 @@ class _Search:
         self._held = Objective(self._layout, settings)  # on the excerpt, with the directions
         self._free = Objective(self._layout, replace(settings, monotone=None))
         self._width = sum(_WIDE_CELL if column.size > 64 else 1 for column in layout.features)
+        self._detour = _DETOUR * self._free.leaf_mistake
         shape = replace(settings, max_depth=self._deepest)
         self._plans = [Plan(shape, Sample(), *way) for way in _WAYS]
 
@@ -141,7 +143,8 @@ class _Search:
                     break
             if not tries:
                 break
-            graph.offer(self._grown(block, rows, tries), np.array([each.node for each in tries]))
+            nodes, *_, ways = np.array(tries).T
+            graph.offer(self._grown(block, rows, tries), nodes, self._detour * (ways > 0))
         return graph
 
     def _tries(

@@ -28,9 +28,11 @@ class Subtrees:
         self._all, self._graph = tree, self._part(tree, np.array([-1]), 0)
         self._tables = self._solved(self._graph)
 
-    def offer(self, trees: Tree, nodes: Ints) -> None:
-        """Add trees whose roots have the rows of these nodes."""
-        parts = zip(self._graph, self._part(trees, nodes, len(self._all)), strict=True)
+    def offer(self, trees: Tree, nodes: Ints, tolls: Floats) -> None:
+        """Add trees whose roots have the rows of these nodes, and must save so much more."""
+        part = self._part(trees, nodes, len(self._all))
+        part.toll[: len(nodes)] += tolls
+        parts = zip(self._graph, part, strict=True)
         self._all = Tree.concat([self._all, trees])
         self._graph = Graph._make(map(np.concatenate, parts))
         self._tables = self._solved(self._graph)
