@@ -32,7 +32,7 @@ from id3spark.core.trees.tree import Tree
 from id3spark.settings import Settings
 
 _ROWS, _ROWS_PER_LEAF = 60_000, 1000  # of the excerpt
-_FOLDS, _FOLD_EFFORT = 5, 0.25
+_FOLDS, _FOLD_EFFORT, _EFFORT_BESIDE_FOLDS = 5, 0.25, 3.0
 _LEAF_TOLL = 1.0  # in rows, each with the loss of a constant prediction
 _NEAR, _WORTH_A_LEAF = 0.75, 0.02  # of the limit on leaves; of what all splits save
 _SIZES_SHOWN = 16
@@ -70,7 +70,8 @@ def fit_small_trees(table: Encoded, settings: Settings, samples: Sequence[Sample
     with ThreadPoolExecutor(local_threads()) as pool:
         for sample in samples:
             parts = [sample, *(sample.less(fold) for fold in folds)]
-            found = list(pool.map(search.run, parts, [1.0] + [_FOLD_EFFORT] * len(folds)))
+            efforts = [_EFFORT_BESIDE_FOLDS] + [_FOLD_EFFORT] * len(folds) if folds else [1.0]
+            found = list(pool.map(search.run, parts, efforts))
             judged = list(zip(parts, found, strict=True))[bool(folds) :]
             size, points = search.by_size(judged, held=bool(folds))
             if not folds or _worth_the_limit(found[0], size, settings.max_leaves):
@@ -124,16 +125,17 @@ class _Search:
         self._plans = [Plan(shape, Sample(), *way) for way in _WAYS]
 
     def run(self, sample: Sample, effort: float) -> Subtrees:
-        """The graph of all splits that were tried, with this share of the full `effort`."""
+        """The graph of all splits that were tried, with this multiple of the usual `effort`."""
         block, rows = Drawer(self._excerpt.block, self._layout).sample(sample)
         block = block.take(rows)
         greedy = [_Try(0, 0, block.size, self._deepest, 0)]
         graph = Subtrees(
             self._grown(block, every_row(block.size), greedy), self.objective, self._most
         )
-        budget = effort * max(_EFFORT * block.size, _FREE_CELLS / self._width)
+        share = min(effort, 1)  # more is spent only on a table that is too large to exhaust
+        budget = max(effort * _EFFORT * block.size, share * _FREE_CELLS / self._width)
         tried: set[int] = set()
-        for _ in range(math.ceil(_ROUNDS * effort)):
+        for _ in range(math.ceil(_ROUNDS * share)):
             rows, tries = np.zeros(0, np.int32), list[_Try]()
             for found in (graph.best(self._most), *map(graph.promising, _HOPES)):
                 order, more = self._tries(block, found, len(rows), tried, budget)

@@ -1,13 +1,17 @@
 """Choosing the best tree of each size from trees that offer other splits for each other's nodes."""
 
 from collections.abc import Iterator
+from copy import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from id3spark.core.arrays import Floats, Ints, offsets
 from id3spark.core.fitting.objective import Objective
+from id3spark.core.kernels.arguments import MANY
 from id3spark.core.kernels.sizes import Graph, Tables, count_leaves, fill_tables
+from id3spark.core.trees.probabilities import without_luck
+from id3spark.core.trees.tallies import WIDE, Tallies
 from id3spark.core.trees.tree import LEAF, SPLIT_FIELDS, Tree
 
 _LEAST_SAVING = 1e-12  # of the largest loss; a split that saves less is not made
@@ -25,6 +29,8 @@ class Subtrees:
 
     def __init__(self, tree: Tree, objective: Objective, most: int) -> None:
         self._objective, self._most, self._centre = objective, most, float(tree.mean[0])
+        # [node + 1, output] as `without_luck` gives them; the first is no change
+        self._changes: Floats = np.full((1, tree.tallies.width), 1.0 - objective.layout.regression)
         self._all, self._graph = tree, self._part(tree, np.array([-1]), 0)
         self._tables = self._solved(self._graph)
 
@@ -85,9 +91,7 @@ class Subtrees:
         return Subtree(tree, own)
 
     def _part(self, trees: Tree, nodes: Ints, base: int) -> Graph:
-        parent, loss = trees.parent, self._objective.as_leaves(trees, self._centre)
-        saving = loss - np.bincount(parent[trees.roots :], loss[trees.roots :], len(trees))
-        luck = saving.clip(0) * (1 - trees.trust.astype(float) ** 2)
+        parent, (loss, luck) = trees.parent, self._losses(trees, nodes)
         return Graph(
             np.where(trees.feature == LEAF, -1, base + trees.first_child[:-1]),
             np.r_[(parent[:-1] == parent[1:]) & (parent[1:] >= 0), False].astype(np.int8),
@@ -95,6 +99,27 @@ class Subtrees:
             loss,
             luck + _LEAST_SAVING * np.abs(loss).max(),
         )
+
+    def _losses(self, trees: Tree, nodes: Ints) -> tuple[Floats, Floats]:
+        """Each node's loss as a leaf, and what is left of the luck in its split's saving.
+
+        The luck of a split on a many-valued column flatters all nodes below it, so they are judged
+        by their corrected outputs. With many classes those take too much memory.
+        """
+        layout = self._objective.layout
+        if MANY not in layout.kinds or trees.tallies.width > WIDE:
+            loss, below = self._objective.as_leaves(trees, self._centre), slice(trees.roots, None)
+            saving = loss - np.bincount(trees.parent[below], loss[below], len(trees))
+            return loss, saving.clip(0) * (1 - trees.trust.astype(float) ** 2)
+        rows = trees.rows[:, None]
+        raw = trees.mean[:, None] if layout.regression else trees.counts / rows.clip(1e-300)
+        outputs, changes = without_luck(trees, raw, layout.regression, self._changes[nodes + 1])
+        self._changes = np.concatenate([self._changes, changes])
+        if layout.regression:
+            trees = replace(trees, mean=outputs[:, 0])
+        else:
+            trees = replace(trees, tallies=Tallies.of(outputs * rows))
+        return self._objective.as_leaves(trees, self._centre), np.zeros(len(trees))
 
     def _solved(self, graph: Graph) -> Tables:
         alone, room = np.ones((2, len(graph.loss)), np.int64)

@@ -52,14 +52,22 @@ def shrunk(tree: Tree, values: Floats, rows: Floats, strength: float) -> Floats:
 
 
 def corrected(tree: Tree, outputs: Floats, regression: bool) -> Floats:
-    """Outputs without the luck in splits on many-valued columns.
+    """Outputs without the luck in splits on many-valued columns."""
+    return without_luck(tree, outputs, regression, 0.0 if regression else 1.0)[0]
 
-    Such a split's values were picked for their labels, so its children lie too far from it. Each
-    keeps the trusted part of its distance, and all nodes below it move along: by the same amount
-    in regression, else by the same factor in each class.
+
+def without_luck(
+    tree: Tree, outputs: Floats, regression: bool, at_roots: Floats | float
+) -> tuple[Floats, Floats]:
+    """[node, output] the corrected outputs, and the change that gives them.
+
+    A many-valued split's values were picked for their labels, so its children lie too far from it.
+    Each keeps the trusted part of its distance, and all nodes below it move along: by the same
+    amount in regression, else by the same factor in each class. `at_roots` is that change so far.
     """
     outputs = outputs if regression else outputs + _TRACE * outputs[0]
-    change = np.full(outputs.shape, 0.0 if regression else 1.0)
+    change = np.empty(outputs.shape)
+    change[: tree.roots] = at_roots
     for level in tree.levels[1:]:
         parent, own = tree.parent[level], outputs[level]
         luck = (1 - tree.trust[parent, None]) * (own - outputs[parent])
@@ -68,6 +76,6 @@ def corrected(tree: Tree, outputs: Floats, regression: bool) -> Floats:
         else:
             change[level] = change[parent] * (1 - luck / np.where(own > 0, own, 1))
     if regression:
-        return outputs + change
-    change *= outputs
-    return change / change.sum(axis=1, keepdims=True)
+        return outputs + change, change
+    outputs = outputs * change
+    return outputs / outputs.sum(axis=1, keepdims=True).clip(1e-300), change

@@ -39,8 +39,7 @@ def test_a_noise_column_costs_next_to_nothing(name, number, values):
     without, score, model = scores(name, number, values, 0)
     assert not model.training["left_out"]
     assert model.importance.get("code", 0) < 0.02
-    # Equal rows are drawn by their content, so the column also moves folds and bags.
-    assert score > without - (0.005 if name in ("c45", "small") else 0.01)
+    assert score > without - 0.005
 
 
 @pytest.mark.parametrize(("values", "effect"), [(1000, 1.5), pytest.param(100, 1, marks=SLOW)])
@@ -48,6 +47,12 @@ def test_a_noise_column_costs_next_to_nothing(name, number, values):
 def test_a_column_with_signal_beats_leaving_it_out(name, number, values, effect):
     without, score, _ = scores(name, number, values, effect)
     assert score > without + 0.01
+
+
+@pytest.mark.parametrize(("values", "effect"), [(1000, 0.5), (200, 0.5), (1000, 1)])
+def test_a_small_tree_spends_no_leaves_on_luck(values, effect):
+    without, score, _ = scores("small", False, values, effect)
+    assert score >= without
 
 
 def test_luck_is_taken_out_of_the_probabilities():
