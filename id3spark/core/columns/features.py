@@ -10,9 +10,11 @@ import pyarrow as pa
 from id3spark.core.columns.column import MISSING, Column
 from id3spark.core.columns.identifiers import MANY_ROWS, nearly_unique, numbers_rows, words
 from id3spark.core.columns.spelling import (
+    SHORT,
     Spelling,
     markers,
     matches,
+    plain_words,
     read_numbers,
     read_times,
     tidy,
@@ -97,6 +99,8 @@ def _numbers_as_text(summary: Summary) -> str | None:
     texts = summary.vocabulary.texts
     if texts is None or len(texts) <= _MANY:
         return None
+    if plain_words(tidy(texts[:SHORT]).fill_null(""), Spelling()).sum() > _FEW_WORDS:
+        return None  # as below, without reading a million names
     tidied = tidy(texts).fill_null("")
     things, others = "numbers", np.isnan(read_numbers(tidied, Spelling()))
     if others.mean() > 0.5:

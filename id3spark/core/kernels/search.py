@@ -28,9 +28,9 @@ from id3spark.core.kernels.arguments import (
     Rule,
     Work,
 )
+from id3spark.core.kernels.choice import TIE, take_best, to_ratios
 
 U = np.uint64
-TIE = 1e-9
 ORDERS = 8  # how many of the largest classes each lend an order to a search for value sets
 _EVENER = 0.22  # of the weight: what each step of `Rule.variant` adds to a cut's smaller side
 
@@ -73,10 +73,10 @@ def search(level: Level, features: Features, work: Work, found: Candidates, out:
         )
         seen = _candidates(level, node, rule, features, work, found)
         if rule.criterion == GAIN_RATIO:
-            _ratios(found.scores, found.entropies, seen)
+            to_ratios(found.scores, found.entropies, seen)
         winner = 0
         for rank in range(-rule.rank, out.rivals.shape[1] + 1):
-            index = _take_best(found, seen, len(level.spread) > 0, level.favoured[node])
+            index = take_best(found, seen, len(level.spread) > 0, level.favoured[node])
             if index < 0:
                 break
             feature, gain = found.features[index], found.gains[index]
@@ -149,7 +149,8 @@ def _candidates(
                 penalty = math.log2(cuts)
         else:
             best, spent = _multiway(work, values, rule.least_leaf, rule.least_two, logs)
-        gain = max(best - node.merit, 0.0) / node.weight * trust
+        # The split alone is worth its gain times trust squared, but it opens the way to others.
+        gain = max(best - node.merit, 0.0) / node.weight * trust * math.sqrt(trust)
         score = gain - penalty / node.weight
         if best > -np.inf and score >= 0 and gain * scale * scale >= rule.least_gain * (1 - TIE):
             found.gains[seen], found.scores[seen] = gain * scale * scale, score
@@ -366,37 +367,3 @@ def _order_by_class(work: Work, values: int, rank: int, by_majority: bool) -> No
                 share, majority = amount, 2.0 * label * by_majority
         work.key[value] = majority + share / work.weight[value]
     _sort(work.order, values, work.key)
-
-
-@helper
-def _ratios(scores: Floats, entropies: Floats, size: int) -> None:
-    """Turn gains into gain ratios. As in C4.5, a gain below the average ranks after all others."""
-    total, count = 0.0, 0
-    for index in range(size):
-        if scores[index] >= 0:
-            total += scores[index]
-            count += 1
-    for index in range(size):
-        if scores[index] >= 0:
-            enough = scores[index] >= total / count - 1e-3
-            scores[index] = scores[index] / max(entropies[index], 1e-300) + 2.0 * enough
-
-
-@helper
-def _take_best(found: Candidates, size: int, relative: bool, favoured: Ints) -> int:
-    """Strike out and return the best candidate, or -1 if none is left. Of those that tie, it is
-    the first that is `favoured`, or else the first."""
-    scores, best = found.scores, 0.0
-    for index in range(size):
-        best = max(best, scores[index])
-    least = max(best - (TIE * best + 1e-24 if relative else TIE), 0.0)
-    taken, place = -1, len(favoured)
-    for index in range(size):
-        if scores[index] >= least:
-            taken = index if taken < 0 else taken
-            for earlier in range(place):
-                if favoured[earlier] == found.features[index]:
-                    taken, place = index, earlier
-    if taken >= 0:
-        scores[taken] = -1.0
-    return taken
