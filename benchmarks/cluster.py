@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pyspark
+from pyspark.sql import SparkSession
 
 from id3spark.core.dataset import local_threads
 
@@ -51,7 +52,7 @@ class Standalone:
         return [str(_BIN / "spark-submit"), *flags, *arguments]
 
     def submit(self, *arguments: str) -> str:
-        """Run a job with nothing compiled and nothing warm, and give what it prints."""
+        """Run a job with empty caches and nothing warm, and give what it prints."""
         with tempfile.TemporaryDirectory() as empty:
             cold = {"NUMBA_CACHE_DIR": empty, "PYTHONPATH": os.getcwd()}
             done = subprocess.run(
@@ -63,6 +64,14 @@ class Standalone:
         if done.returncode:
             raise SystemExit(f"{arguments} failed:\n{done.stdout[-3000:]}{done.stderr[-3000:]}")
         return done.stdout
+
+    @contextmanager
+    def session(self) -> Iterator[SparkSession]:
+        """A session as a notebook starts it, on the JVM's own defaults."""
+        os.environ.update(_ENVIRONMENT)
+        with SparkSession.builder.config(map=dict(self.conf)).getOrCreate() as spark:
+            spark.sparkContext.setLogLevel("ERROR")
+            yield spark
 
     @contextmanager
     def connect_server(self) -> Iterator[str]:

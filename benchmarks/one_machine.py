@@ -21,17 +21,17 @@ from id3spark.sklearn import ID3Classifier
 _SMALL_ROWS, _CALLS = 10_000, 200
 
 
-def _fit(path: str) -> Any:
+def fit_locally(path: str) -> Any:
     settings = Settings(split="binary", max_depth=peers.DEPTH, exclude=("id",))
     return train(open_table(Source(path)), settings)
 
 
 def local_engine(rows: int) -> Iterator[Row]:
     for shape in ("strings-2", "floats-2"):
-        for learner in (_fit, peers.lightgbm):
+        for learner in (fit_locally, peers.lightgbm):
             learner(table(shape, WARM_ROWS))
         path, unseen = table(shape, rows), held_out(shape)
-        ours = timed(partial(_fit, path), judge(shape))
+        ours = timed(partial(fit_locally, path), judge(shape))
         theirs = timed(partial(peers.lightgbm, path), lambda scorer, on=unseen: scorer(on))  # type: ignore[misc]
         yield Row(f"Local engine, {shape}", ours, "LightGBM", theirs)
 

@@ -1,4 +1,7 @@
-"""Other learners as jobs for `spark-submit`. The arguments are a function's name and its paths."""
+"""Other learners as jobs for `spark-submit`. The arguments are a function's name and its paths.
+
+A last argument `--jit` gives the JVMs the options that our own jobs set.
+"""
 
 import os
 import sys
@@ -8,6 +11,7 @@ from pyspark.sql import SparkSession
 lazy from pyspark.ml import PipelineModel
 
 lazy from benchmarks import peers
+lazy from id3spark.spark.session.jit import tuned
 
 
 def main(spark: SparkSession, job: str, *paths: str) -> None:
@@ -29,4 +33,7 @@ def main(spark: SparkSession, job: str, *paths: str) -> None:
 
 
 if __name__ == "__main__":
-    main(SparkSession.builder.config("spark.log.level", "WARN").getOrCreate(), *sys.argv[1:])
+    conf, arguments = {"spark.log.level": "WARN"}, sys.argv[1:]
+    if arguments[-1] == "--jit":
+        conf, arguments = tuned(conf), arguments[:-1]
+    main(SparkSession.builder.config(map=dict(conf)).getOrCreate(), *arguments)

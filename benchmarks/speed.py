@@ -46,7 +46,7 @@ def run(parts: list[str], rows: int) -> Iterator[tuple[str, Iterator[Row]]]:
         for name in filter(parts.__contains__, JOBS):
             yield name, JOBS[name](cluster(), rows)
         if names := list(filter(parts.__contains__, WARM)):
-            with session(conf=cluster().conf) as spark:
+            with cluster().session() as spark:
                 warm = Warm(spark, rows)
                 yield from ((name, WARM[name](warm)) for name in names)
         if "connect" in parts:

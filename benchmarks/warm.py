@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame, SparkSession
 from benchmarks import peers
 from benchmarks.cluster import far
 from benchmarks.figures import OUT, WARM_ROWS, Row, Run, held_out, judge, timed
+from benchmarks.one_machine import fit_locally
 from benchmarks.tables import table
 from id3spark import ID3Classifier, ID3Evaluator
 from id3spark.cli.score import score
@@ -68,6 +69,8 @@ class Warm:
         sent = frame.select(*packed(frame, frame.columns)[1])
         dropped = sent.mapInArrow(lambda batches: (b for b in batches if not len(b)), sent.schema)
         yield Row(f"Only sending that DataFrame to Python, {shape}", timed(dropped.collect))
+        alone = partial(fit_locally, table(shape, rows))
+        yield Row(f"The same fit without Spark, {shape}", timed(alone))
 
     def modes(self) -> Iterator[Row]:
         modes: dict[str, dict[str, Any]] = {

@@ -1,4 +1,4 @@
-"""Whole `spark-submit` jobs on a standalone cluster, with new executors and nothing compiled."""
+"""Whole `spark-submit` jobs on a standalone cluster, with new executors and empty caches."""
 
 import time
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from benchmarks.tables import table
 from id3spark.io.models import load_model
 
 _PEER = "benchmarks/peer_jobs.py"
+_JVMS: dict[str, list[str]] = {"": [], ", with our JVM options": ["--jit"]}
 LIKE_MLLIB = ("--split", "binary", "--max-depth", str(peers.DEPTH), "--exclude", "id")
 
 
@@ -20,32 +21,35 @@ def _train(cluster: Standalone, shape: str, rows: int) -> Run:
     return timed(job, lambda _: judge(shape)(load_model(OUT / "model")), runs=1)
 
 
-def _train_peer(cluster: Standalone, learner: str, shape: str, rows: int) -> Run:
+def _train_peer(cluster: Standalone, learner: str, shape: str, rows: int, *flags: str) -> Run:
     paths = table(shape, rows), str(OUT / learner), held_out(shape)
     began = time.perf_counter()
-    *_, accuracy, judging = cluster.submit(_PEER, learner, *map(far, paths)).split()
+    *_, accuracy, judging = cluster.submit(_PEER, learner, *map(far, paths), *flags).split()
     return Run(time.perf_counter() - began - float(judging), float(accuracy))
 
 
 def idle(cluster: Standalone, _: int) -> Iterator[Row]:
-    job = partial(cluster.submit, _PEER, "idle")
-    yield Row("A job that only starts a Python task on each executor", timed(job, runs=1))
+    for words, flags in _JVMS.items():
+        job = partial(cluster.submit, _PEER, "idle", *flags)
+        yield Row(
+            f"A job that only starts a Python task on each executor{words}", timed(job, runs=1)
+        )
 
 
 def beside_mllib(cluster: Standalone, rows: int, times: int = 1) -> Iterator[Row]:
-    rows *= times
-    ours, theirs = _train(cluster, "strings", rows), _train_peer(cluster, "mllib", "strings", rows)
-    yield Row(f"Training job, {rows:,} rows", ours, "MLlib", theirs)
-    yield _scoring(cluster, rows)
-
-
-def _scoring(cluster: Standalone, rows: int) -> Row:
-    """With the models that the last training jobs saved."""
+    """The JVMs' options matter only in a short job, so a larger one is run just without them."""
+    rows, jvms = rows * times, list(_JVMS.items())[: 2 if times == 1 else 1]
+    ours = _train(cluster, "strings", rows)
+    for words, flags in jvms:
+        theirs = _train_peer(cluster, "mllib", "strings", rows, *flags)
+        yield Row(f"Training job, {rows:,} rows", ours, f"MLlib{words}", theirs)
     source, output = far(table("strings", rows)), far(OUT / "scores")
-    flags = "--input", source, "--model", far(OUT / "model"), "--output", output, "--overwrite"
-    ours = timed(partial(cluster.submit, "jobs/score.py", *flags, "--keep", "id"), runs=1)
+    paths = "--input", source, "--model", far(OUT / "model"), "--output", output, "--overwrite"
+    ours = timed(partial(cluster.submit, "jobs/score.py", *paths, "--keep", "id"), runs=1)
     job = partial(cluster.submit, _PEER, "score", far(OUT / "mllib"), source, f"{output}-mllib")
-    return Row(f"Scoring job, {rows:,} rows", ours, "MLlib", timed(job, runs=1))
+    for words, flags in jvms:
+        theirs = timed(partial(job, *flags), runs=1)
+        yield Row(f"Scoring job, {rows:,} rows", ours, f"MLlib{words}", theirs)
 
 
 def beside_xgboost(cluster: Standalone, rows: int) -> Iterator[Row]:

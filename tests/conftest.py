@@ -32,7 +32,10 @@ def spark(request, tmp_path_factory):
     """One session for the whole run: classic Spark, or with --connect a Spark Connect client."""
     from pyspark.sql import SparkSession
 
+    from id3spark.spark.session.jit import OPTIMISE_LATER
+
     os.environ["PYSPARK_PYTHON"] = sys.executable
+    os.environ["SPARK_SUBMIT_OPTS"] = OPTIMISE_LATER
     builder = SparkSession.builder
     place = builder.remote if request.config.getoption("connect") else builder.master
     session = (

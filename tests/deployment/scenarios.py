@@ -24,6 +24,8 @@ from pyspark.sql import functions as F
 from id3spark import ID3Classifier, UserError, __version__, sklearn
 from id3spark.cli.score import score
 from id3spark.spark.engine.dataset import SparkDataset
+from id3spark.spark.session import jit
+from id3spark.spark.session.starting import session
 
 
 def start(place, **conf):
@@ -211,6 +213,18 @@ def soak(unix_sockets):
     assert (growth <= pd.Series([20, 45, 30, 2, 2], readings.columns)).all()
     assert spark.sparkContext._jsc.getPersistentRDDs().isEmpty()
     spark.stop()
+
+
+def java_options(master):
+    """A command's session adds to the user's options, and reaches the running driver."""
+    own = {"spark.executor.defaultJavaOptions": "-Dwho=user", "spark.driver.host": "127.0.0.1"}
+    with session(master, conf=own) as spark:
+        asked = "java_method('java.lang.System', 'getProperty', 'who')"
+        assert spark.range(1).selectExpr(asked).first()[0] == "user"
+        commands = [" ".join(p.info["cmdline"] or ()) for p in psutil.process_iter(["cmdline"])]
+        ours = [c for c in commands if spark.sparkContext.applicationId in c]
+        assert ours and all(jit.OPTIMISE_LATER in command for command in ours)
+        jit._never_optimise(spark.sparkContext._gateway)  # `tuned` would hide a failure
 
 
 if __name__ == "__main__":

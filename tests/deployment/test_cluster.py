@@ -50,6 +50,10 @@ def test_a_submitted_driver_is_killed_and_resumed_and_its_model_scores(
     pd.testing.assert_frame_equal(pd.read_parquet("out"), expected)
 
 
+def test_a_commands_java_options_join_the_users(master, tmp_path):
+    scenario("java_options", master, cwd=tmp_path)
+
+
 def test_a_killed_executor_a_failed_task_and_an_interrupt(master, tmp_path):
     scenario("faults", master, cwd=tmp_path)
 

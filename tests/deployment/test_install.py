@@ -57,6 +57,17 @@ def test_the_wheel(dist, tmp_path):
     main_job(tmp_path / "venv", tmp_path)
 
 
+def test_the_wheel_brings_its_kernels(dist, tmp_path):
+    python, _ = python_without(tmp_path / "venv", "id3spark")
+    pip_install(python, "--no-deps", *dist.glob("*.whl"))
+    command = python, "-m", "id3spark"
+    flags = "--engine", "local", "--input", f"{LOAN}.train.csv", "--model", "model"
+    place = {"cwd": tmp_path, "env": {"NUMBA_CACHE_DIR": tmp_path / "cache"}}
+    run(*command, "train", *flags, "--algorithm", "auto", **place)
+    run(*command, "score", *flags, "--output", "out", **place)
+    assert not list(tmp_path.glob("cache/*/*"))
+
+
 def test_spark_submit_with_the_zip(dist, tmp_path, reference_data):
     """Neither the driver nor the tasks have the package installed."""
     python, site = python_without(tmp_path / "venv", "id3spark")

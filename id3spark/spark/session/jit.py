@@ -41,8 +41,8 @@ def _never_optimise(gateway: Any) -> None:
         return result
 
     # py4j cannot call the server's own class, which is not public, so this goes by its interface.
-    types = "javax.management.ObjectName", "java.lang.String"
-    types += "[Ljava.lang.Object;", "[Ljava.lang.String;"
+    types = ["javax.management.ObjectName", "java.lang.String"]
+    types += ["[Ljava.lang.Object;", "[Ljava.lang.String;"]
     signature = array(jvm.Class, *map(jvm.Class.forName, types))
     invoke = jvm.Class.forName("javax.management.MBeanServer").getMethod("invoke", signature)
     with tempfile.NamedTemporaryFile("w") as directives:

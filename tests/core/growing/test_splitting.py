@@ -171,3 +171,15 @@ def test_each_regression_leaf_holds_the_rows_that_reach_it(seed):
     [tree], nodes = model.trees, predict(model, named(x))[1].nodes
     reached = np.bincount(nodes, minlength=len(tree))
     np.testing.assert_array_equal(reached[tree.leaves], tree.rows[tree.leaves])
+
+
+def test_auto_settles_a_tie_by_the_parents_runners_up():
+    # Under c=x, a and b part the rows alike. On all rows, b tells more than a.
+    rows = ["p p x 0", "q q x 1"] * 2 + ["p p y 2"] * 6 + ["q p y 2"] * 6 + ["p q y 2"]
+    table = dict(
+        zip(["a", "b", "c", "label"], zip(*map(str.split, rows), strict=True), strict=True)
+    )
+    for algorithm, expected in (("cart", "a"), ("auto", "b")):
+        model = fit(table, algorithm=algorithm, split="binary", criterion="entropy", prune="none")
+        [tree] = model.trees
+        assert [model.features[f].name for f in tree.feature if f >= 0] == ["c", expected]
