@@ -120,7 +120,7 @@ class _Search:
         self._held = Objective(self._layout, settings)  # on the excerpt, with the directions
         self._free = Objective(self._layout, replace(settings, monotone=None))
         self._width = sum(_WIDE_CELL if column.size > 64 else 1 for column in layout.features)
-        self._detour = _DETOUR * self._free.leaf_mistake
+        self._detour = _DETOUR * self._free.leaf_mistake * needs_choice(settings)
         shape = replace(settings, max_depth=self._deepest)
         self._plans = [Plan(shape, Sample(), *way) for way in _WAYS]
 

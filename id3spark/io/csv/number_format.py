@@ -3,11 +3,7 @@
 import re
 from collections.abc import Iterable
 
-import numpy as np
-import pyarrow as pa
-
 from id3spark.core.columns.spelling import Spelling, number_syntax
-from id3spark.core.columns.times import parse_times
 from id3spark.errors import UserError
 from id3spark.io.source import Source
 from id3spark.wording import named
@@ -26,7 +22,11 @@ def _fraction(mark: str, other: str, either: bool) -> re.Pattern[str]:
 
 _POINT, _COMMA = _fraction(".", ",", False), _fraction(",", ".", False)
 _EITHER = {".": _fraction(".", ",", True), ",": _fraction(",", ".", True)}
-_DATE = _cell(r"\d\d?[/-]\d\d?[/-][^\0]*?")
+_ABOVE_12 = r"(?:1[3-9]|2\d|3[01])"
+_MONTH = r"(?:0?[1-9]|1[0-2])"
+_YEAR_AND_TIME = r"(?:/\d\d|[/-]\d{4})(?:[ T,][^\0]*)?"
+_DAY_FIRST = _cell(rf"{_ABOVE_12}[/-]{_MONTH}{_YEAR_AND_TIME}")
+_MONTH_FIRST = _cell(rf"{_MONTH}[/-]{_ABOVE_12}{_YEAR_AND_TIME}")
 
 
 def settle_spelling(file: str, cells: Iterable[str], delimiter: str, source: Source) -> Spelling:
@@ -37,10 +37,8 @@ def settle_spelling(file: str, cells: Iterable[str], delimiter: str, source: Sou
         decimal = "," if source.decimal == "comma" else "."
     if source.date_order is not None:
         return Spelling(decimal, source.date_order == "day-first")
-    dates = pa.array(_DATE.findall(text), pa.string())
-    day, month = (np.isfinite(parse_times(dates, day_first)) for day_first in (True, False))
-    only_day, only_month = bool((day > month).any()), bool((month > day).any())
-    return Spelling(decimal, only_day if only_day != only_month else None)
+    day_first, month_first = bool(_DAY_FIRST.search(text)), bool(_MONTH_FIRST.search(text))
+    return Spelling(decimal, day_first if day_first != month_first else None)
 
 
 def _decimal_mark(file: str, text: str, delimiter: str) -> str:
