@@ -39,14 +39,9 @@ def gathered[Batch](
         yield group
 
 
-def table_rows(columns: int) -> int:
-    """The rows that `in_tables` aims at."""
-    return int(np.clip(_TABLE_VALUES // max(columns, 1), *_TABLE_ROWS))
-
-
 def in_tables(items: Iterable[Item], columns: int) -> Iterator[pa.Table]:
     """Arrow batches, joined or cut to a size at which the cost per column no longer shows."""
-    rows = table_rows(columns)
+    rows = int(np.clip(_TABLE_VALUES // max(columns, 1), *_TABLE_ROWS))
     most_bytes = min(max(8 * rows * columns, _TABLE_BYTES[0]), _TABLE_BYTES[1])
 
     def cut(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:

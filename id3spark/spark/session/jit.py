@@ -1,7 +1,8 @@
 """Keeping Java's optimising compiler off the code that only starts Spark.
 
 On its defaults that compiler takes half of the JVMs' processor time in a short job. These options
-apply only to a session that a command starts, and a user's own Java options override them.
+apply only to a session that a command starts, and a user's own Java options override the
+thresholds.
 """
 
 import tempfile
@@ -11,7 +12,7 @@ from typing import Any
 from py4j.protocol import Py4JError
 from pyspark import SparkConf, SparkContext
 
-# A hundred times HotSpot's defaults. A loop over a table's rows still gets there within a second.
+# A hundred times HotSpot's defaults. A loop over a large table's rows still gets there.
 OPTIMISE_LATER = (
     "-XX:Tier4InvocationThreshold=500000 -XX:Tier4MinInvocationThreshold=60000 "
     "-XX:Tier4CompileThreshold=1500000 -XX:Tier4BackEdgeThreshold=4000000"
