@@ -109,4 +109,6 @@ def packed(frame: DataFrame, names: Sequence[str]) -> tuple[Crossing, list[Colum
 
 def _elements(lists: pa.Array, columns: int) -> list[pa.Array]:
     flat, starts = lists.flatten(), np.arange(len(lists), dtype=np.int32) * columns
+    if not flat.null_count and (pa.types.is_floating(flat.type) or pa.types.is_integer(flat.type)):
+        return list(map(pa.array, flat.to_numpy().reshape(-1, columns).T.copy()))  # much faster
     return [flat.take(starts + place) for place in range(columns)]

@@ -5,8 +5,10 @@ import pickle
 import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from importlib.util import find_spec
 from itertools import pairwise
 from typing import Any
+lazy from compression import zstd
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +22,7 @@ SCHEMA = "key int, item long, part int, parts int, fragment binary"
 _PART_BYTES, _PARTS_AT_ONCE = 768, 8192
 _ZSTD = pa.Codec("zstd", 1)
 _SAMPLES, _SAMPLE_BYTES = 32, 1024
+_OWN_ZSTD = find_spec("_zstd") is not None  # Python can be built without it
 
 
 class _Pickler(pickle.Pickler):
@@ -41,9 +44,20 @@ def dumps(value: Any) -> memoryview:
     plain = buffer.getbuffer()[8:]
     starts = range(0, len(plain), max(len(plain) // _SAMPLES, _SAMPLE_BYTES))
     sample = b"".join(plain[start : start + _SAMPLE_BYTES] for start in starts)
-    if 1.5 * len(_ZSTD.compress(sample)) > len(sample):
+    if 1.5 * len(_compressed(sample)) > len(sample):
         return buffer.getbuffer()
-    return memoryview(len(plain).to_bytes(8) + _ZSTD.compress(plain))
+    return memoryview(len(plain).to_bytes(8) + _compressed(plain))
+
+
+def _compressed(data: bytes | memoryview) -> bytes:
+    """Codes shrink because they are small numbers, and not by repeats. Hardly looking for repeats
+    is over twice as fast, and only Python's own zstd can be told so."""
+    if not _OWN_ZSTD:
+        return _ZSTD.compress(data, asbytes=True)
+    tuned = zstd.CompressionParameter
+    return zstd.compress(
+        data, options={tuned.compression_level: 1, tuned.hash_log: 8, tuned.min_match: 7}
+    )
 
 
 def _loads(data: bytes) -> Any:
