@@ -10,6 +10,8 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from id3spark.spark.session.masters import is_local
+
 _TASKS_PER_CORE = 4  # enough to even out their sizes
 _TASK_BYTES = 128 << 20
 _NO_ESTIMATE = 1 << 50  # Spark's size for a plan of which it knows nothing is larger
@@ -32,7 +34,7 @@ class Cluster:
     @cached_property
     def heap_per_task(self) -> int:
         """A running task's share of its JVM's heap, in bytes."""
-        local = re.fullmatch(r"local(\[.*)?", self._setting("spark.master"))
+        local = is_local(self._setting("spark.master"))
         heap = self._setting(f"spark.{'driver' if local else 'executor'}.memory") or "1g"
         # Where it is unset, an executor may have all of its machine's cores.
         cores = int(self._setting("spark.executor.cores") or 0) or min(self.parallelism, 16)
@@ -43,7 +45,7 @@ class Cluster:
 
         None leaves the partitions as they are, so that a cluster that grows on demand can.
         """
-        size = _estimated_bytes(frame)
+        size = estimated_bytes(frame)
         if size < _NO_ESTIMATE:
             return self.tasks_for_bytes(size)
         grows = self._setting("spark.dynamicAllocation.enabled").lower() == "true"
@@ -62,8 +64,8 @@ def _asked_parallelism(spark: SparkSession, _period: int) -> int:
     return spark.range(1 << 16).select(F.spark_partition_id()).tail(1)[0][0] + 1
 
 
-def _estimated_bytes(frame: Any) -> int:
-    """The optimiser's estimate. It only sizes tasks, and changes no result."""
+def estimated_bytes(frame: Any) -> int:
+    """The optimiser's estimate. It only plans work, and changes no result."""
     if isinstance(frame.sparkSession, SparkSession):
         return int(str(frame._jdf.queryExecution().optimizedPlan().stats().sizeInBytes()))
     found = re.search(r"sizeInBytes=([\d.]+ [KMGTPE]?)", frame._explain_string(mode="cost"))

@@ -29,17 +29,13 @@ from id3spark.io.tables.pieces import (
 )
 from id3spark.spark.engine.crossing import column
 from id3spark.spark.engine.table import Batches, Feed, FileTable, FrameTable, SparkTable
-from id3spark.spark.reading.files import StoredFiles, reading_options
+from id3spark.spark.reading.files import FOOTER_BYTES, PARQUET_END, StoredFiles, reading_options
 from id3spark.wording import named
 lazy from id3spark.io.tables import orc
 
-_FOOTER_BYTES = 256 << 20  # of files for each core, up to which all are fetched for their footers
 _TEXT_BYTES, _NUMBER_BYTES = 10, 3  # fetching so many twice takes as long as one value's crossing
 _SPARE_BYTES = 128 << 20  # and so many, as long as starting Spark's reader
 _SHARE_ROWS, _MOST_SHARES = 200_000, 8
-# A Parquet file ends with its footer, the footer's length in four little-endian bytes, and `PAR1`.
-_LENGTH = ", ".join(f"hex(substr(content, {place}, 1))" for place in (-5, -6, -7, -8))
-_PARQUET_END = f"substr(content, -int(least(length, 12 + bigint(conv(concat({_LENGTH}), 16, 10)))))"
 # Session settings under which Spark reads Parquet otherwise than Arrow, with the values that do.
 _UNUSUAL = {
     "binaryAsString": "true",
@@ -111,10 +107,12 @@ class _Columnar:
     def footers(self) -> list[Footer]:
         """Of all files. Where Spark merges a large table's schemas, of its oldest and newest."""
         stored, only = self.stored, []
-        if stored.size > _FOOTER_BYTES * stored.cluster.parallelism and self.frame is not None:
+        if self.format == "parquet" and (ends := stored.parquet_ends):
+            return [footer_of(self.format, file, ends[file]) for file in stored.listing.files]
+        if stored.size > FOOTER_BYTES * stored.cluster.parallelism and self.frame is not None:
             by_age = sorted(stored.listing.files, key=lambda f: stored.listing.stamps[f].modified)
             only = sorted({by_age[0], by_age[-1]})
-        end = _PARQUET_END if self.format == "parquet" else ""
+        end = PARQUET_END if self.format == "parquet" else ""
         feed = stored.fetch(partial(_footer, self.format), only=only, end=end)
         found = feed.dataset().map(_together)
         footers = [footer for _, some in found.collect("read the footers") for footer in some]

@@ -9,12 +9,12 @@ from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, DataFrameReader, SparkSession
+from pyspark.sql import DataFrame, DataFrameReader, Row, SparkSession
 from pyspark.sql import functions as F
 
 from id3spark.io.csv.dialect import SAMPLE_BYTES
 from id3spark.io.files import Listing, Stamp, changed, folder_keys, hidden, literal, warn_of_strays
-from id3spark.spark.engine.cluster import Cluster
+from id3spark.spark.engine.cluster import Cluster, estimated_bytes
 from id3spark.spark.engine.dataset import named_job
 from id3spark.spark.engine.table import Batches, Feed
 
@@ -25,7 +25,13 @@ LISTING_OPTIONS = (
 )
 MOST_FETCHED_BYTES = (1 << 31) - (1 << 20)  # a JVM's array holds no more
 _HEAP_COPIES = 8  # of a file, on its way from the storage to Python
-_HEAD_LINES, _HEAD_BYTES = 5_000, 8 * SAMPLE_BYTES
+_HEAD_LINES, _HEAD_BYTES, _SHORT_LINE = 5_000, 8 * SAMPLE_BYTES, 1024
+FOOTER_BYTES = 256 << 20  # of files for each core, up to which all are fetched for their footers
+_FEW_FILES, _FEW_BYTES = 256, 512 << 20  # whose footers the driver can take and parse
+# A Parquet file ends with its footer, the footer's length in four little-endian bytes, and `PAR1`.
+_LENGTH = ", ".join(f"hex(substr(content, {place}, 1))" for place in (-5, -6, -7, -8))
+_FOOTER = f"if(substr(content, -4) = binary('PAR1'), bigint(conv(concat({_LENGTH}), 16, 10)), 0)"
+PARQUET_END = f"substr(content, -int(least(length, 12 + {_FOOTER})))"
 _OWN_COLUMNS = ("path", "modificationTime", "length", "content")  # of Spark's `binaryFile`
 # As on the local engine: no file is passed over, and a time in a folder's name is in UTC.
 _DEFAULTS = {"ignoreMissingFiles": "false", "ignoreCorruptFiles": "false", "timeZone": "UTC"}
@@ -61,29 +67,40 @@ class StoredFiles:
 
     @cached_property
     def listing(self) -> Listing:
-        stamps = self._stamps(self._binary)
+        stamps = _stamps(self._listed)
         files, columns = tuple(sorted(stamps)), self._binary.columns
         keys = tuple(key for key in folder_keys(files[0]) if key in columns) if files else ()
         skipped = (file for file in self.seen if file not in stamps)  # or else empty
         warn_of_strays([file for file in skipped if set(keys) - folder_keys(file).keys()])
         return Listing(files, keys, stamps)
 
-    def _stamps(self, binary: DataFrame) -> dict[str, Stamp]:
+    @cached_property
+    def parquet_ends(self) -> dict[str, pa.Buffer]:
+        """Each file's footer, where the table is a few Parquet files; or else nothing."""
+        if "ending" not in self._listed.column_names:
+            return {}
+        pairs = zip(_stamps(self._listed), self._listed["ending"], strict=True)
+        return {file: end.as_buffer() or pa.py_buffer(b"") for file, end in pairs}
+
+    @cached_property
+    def _listed(self) -> pa.Table:
+        """The footers of a few Parquet files come with their names, which saves a job."""
+        room = min(_FEW_BYTES, self.cluster.heap_per_task // _HEAP_COPIES)
+        few = 0 < len(self.seen) <= _FEW_FILES and estimated_bytes(self._binary) <= room
+        parquet = all(file.endswith(".parquet") for file in self.seen)
+        if few and parquet and not _clash(folder_keys(self.seen[0])):
+            return self._list(self._binary, f"{PARQUET_END} AS ending")
+        return self._list(self._binary)
+
+    def _list(self, binary: DataFrame, *more: str) -> pa.Table:
         listed = "file_path", "file_size", "file_modification_time"
-        rows = binary.selectExpr(*(f"_metadata.{name}" for name in listed))
+        rows = binary.selectExpr(*(f"_metadata.{name}" for name in listed), *more)
         with named_job(self.spark, "list the files"):
-            found = rows.coalesce(self.cluster.parallelism).toArrow()
-        paths, sizes, times = found[0], found[1], found[2].cast(pa.int64())
-        return {
-            unquote(path): Stamp(size, time)
-            for path, size, time in zip(
-                *(c.to_pylist() for c in (paths, sizes, times)), strict=True
-            )
-        }
+            return rows.coalesce(self.cluster.parallelism).toArrow()
 
     def check_unchanged(self) -> None:
         """List the files again, and refuse any that is no longer what it was."""
-        now = self._stamps(self.reader().load(self.path, "binaryFile"))
+        now = _stamps(self._list(self.reader().load(self.path, "binaryFile")))
         for file, stamp in self.listing.stamps.items():
             if now.get(file) != stamp:
                 raise changed(file)
@@ -99,8 +116,7 @@ class StoredFiles:
     @property
     def can_fetch(self) -> bool:
         """Whether Spark can hand each file whole to a task, given the memory."""
-        clash = any(key.lower() == own.lower() for key in self.listing.keys for own in _OWN_COLUMNS)
-        return self.largest <= MOST_FETCHED_BYTES and not clash
+        return self.largest <= MOST_FETCHED_BYTES and not _clash(self.listing.keys)
 
     @property
     def fit_in_tasks(self) -> bool:
@@ -138,12 +154,18 @@ class StoredFiles:
     def head(self, file: str) -> bytes:
         """The first lines of a file, decompressed but not decoded."""
         lines = self.spark.read.options(**access(self.options)).text(literal(file), lineSep="\n")
-        start = F.substring(F.col("value").cast("binary"), 1, 2 * SAMPLE_BYTES)
         # One partition is read in order, and no further than the limit.
-        starts = lines.select(start.alias("start")).coalesce(1)
-        sizes = [row[0] for row in starts.select(F.length("start")).take(_HEAD_LINES)]
-        count = sum(total <= _HEAD_BYTES for total in accumulate(sizes))
-        return b"\n".join(row[0] for row in starts.take(count))
+        lines = lines.select(F.col("value").cast("binary").alias("line")).coalesce(1)
+
+        def starts(count: int, size: int) -> list[Row]:
+            length = F.least(F.length("line"), F.lit(2 * SAMPLE_BYTES))
+            return lines.select(F.substring("line", 1, size), length).take(count)
+
+        found = starts(_HEAD_LINES, _SHORT_LINE)
+        found = found[: sum(total <= _HEAD_BYTES for total in accumulate(n for _, n in found))]
+        if any(length > _SHORT_LINE for _, length in found):
+            found = starts(len(found), 2 * SAMPLE_BYTES)
+        return b"\n".join(start for start, _ in found)
 
     def by_spark(self, format: str, **defaults: str) -> DataFrame:
         """The table as Spark's own reader gives it.
@@ -168,6 +190,16 @@ def access(options: Mapping[str, str]) -> dict[str, str]:
 def reading_options(options: Mapping[str, str]) -> list[str]:
     """The keys of the options that say how files are to be decoded."""
     return [key for key in options if key not in LISTING_OPTIONS and key not in access(options)]
+
+
+def _clash(keys: Iterable[str]) -> bool:
+    """Whether a partition column hides one of `binaryFile`'s own."""
+    return any(key.lower() == own.lower() for key in keys for own in _OWN_COLUMNS)
+
+
+def _stamps(listed: pa.Table) -> dict[str, Stamp]:
+    columns = (c.to_pylist() for c in (listed[0], listed[1], listed[2].cast(pa.int64())))
+    return {unquote(path): Stamp(size, time) for path, size, time in zip(*columns, strict=True)}
 
 
 def _decoded(stamps: Mapping[str, Stamp], decode: Decoder, batches: Batches) -> Batches:

@@ -21,6 +21,7 @@ from id3spark.io.tables.pieces import table_schema
 from id3spark.spark.engine.table import FileTable
 from id3spark.spark.reading.columnar import footer_of, frame_or_none, reads_as_usual
 from id3spark.spark.reading.files import StoredFiles
+from id3spark.spark.session.masters import is_local
 lazy from id3spark.io.tables.orc import orc_pieces
 
 
@@ -54,5 +55,5 @@ def _on_this_machine(spark: SparkSession, path: str) -> bool:
     """A Connect server counts only if this process started it: `localhost` may be a tunnel."""
     if not (isinstance(spark, SparkSession) or "SPARK_LOCAL_REMOTE" in os.environ):
         return False
-    local = str(spark.conf.get("spark.master", "")).partition("[")[0] == "local"
+    local = is_local(str(spark.conf.get("spark.master", "")))
     return local and isinstance(locate(path, spark)[0], LocalStorage)

@@ -12,6 +12,8 @@ from typing import Any
 from py4j.protocol import Py4JError
 from pyspark import SparkConf, SparkContext
 
+from id3spark.spark.session.masters import is_local
+
 # A hundred times HotSpot's defaults. A loop over a large table's rows still gets there.
 OPTIMISE_LATER = (
     "-XX:Tier4InvocationThreshold=500000 -XX:Tier4MinInvocationThreshold=60000 "
@@ -24,7 +26,7 @@ def tuned(conf: dict[str, str]) -> dict[str, str]:
     """Reach the driver's JVM, or start it, and give the properties with the executors' options."""
     SparkContext._ensure_initialized(conf=SparkConf(loadDefaults=False).setAll(list(conf.items())))
     known = dict(SparkConf().getAll()) | conf  # also spark-submit's, and those of its files
-    if known.get("spark.master", "local").partition("[")[0] == "local":
+    if is_local(known.get("spark.master", "local")):
         return conf
     with suppress(Py4JError, OSError):  # not every JVM is HotSpot
         _never_optimise(SparkContext._gateway)

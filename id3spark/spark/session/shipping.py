@@ -20,6 +20,7 @@ from pyspark.sql.functions import udf
 
 from id3spark.errors import UserError
 from id3spark.spark.session.compiling import scratch_folder
+from id3spark.spark.session.masters import is_local
 from id3spark.version import __version__
 
 log = logging.getLogger("id3spark")
@@ -86,7 +87,7 @@ def _runs_in_this_python(context: Any) -> bool:
     python = shutil.which(context.pythonExec) or ""
     installed = importlib.metadata.distributions(name="id3spark", path=site.getsitepackages())
     return (
-        context.master.partition("[")[0] == "local"
+        is_local(context.master)
         and os.path.dirname(python) == os.path.dirname(sys.executable)
         and os.path.samefile(python, sys.executable)
         and any(found.version == __version__ for found in installed)

@@ -20,6 +20,7 @@ lazy import grpc
 from id3spark.errors import UserError
 from id3spark.spark.session.java import heap_megabytes, require_java
 from id3spark.spark.session.jit import OPTIMISE_LATER, tuned
+from id3spark.spark.session.masters import is_local
 from id3spark.spark.session.pandas_warning import without_pandas_warning
 from id3spark.wording import named
 lazy from id3spark.spark.session.retrying import OneMinutePolicy
@@ -92,7 +93,7 @@ def _start(
         require_java()
         _prepare_environment()
         master = None if remote else master or "local[*]"
-        defaults |= _ON_THIS_MACHINE if re.fullmatch(r"local(\[.*)?", master or "local") else {}
+        defaults |= _ON_THIS_MACHINE if is_local(master or "local") else {}
     conf = defaults | conf | ({"spark.master": master} if master and not remote else {})
     log.info("starting Spark")
     with tempfile.TemporaryFile() as jvm_log:

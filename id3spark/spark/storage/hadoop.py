@@ -60,12 +60,12 @@ class HadoopStorage(RenamingStorage):
             return (named.makeQualified(*home) if ours else named).toString().rstrip("/")
 
     def entry(self, path: str) -> Entry | None:
-        try:
-            with _plain_errors(path):
-                status = self._fs.getFileStatus(self._path(path + "/"))
-                return "directory" if status.isDirectory() else "file"
-        except FileNotFoundError:
-            return None
+        # Asking for the status would raise where there is none, and that is slow through py4j.
+        with _plain_errors(path):
+            named = self._path(path + "/")
+            if self._fs.isDirectory(named):
+                return "directory"
+            return "file" if self._fs.isFile(named) else None
 
     def names(self, path: str) -> list[str]:
         if self.entry(path) != "directory":

@@ -18,7 +18,7 @@ from id3spark.io.source import Source
 from id3spark.settings import Settings
 from id3spark.spark.engine.cluster import Cluster
 from id3spark.spark.engine.table import FileTable, FrameTable
-from id3spark.spark.reading import columnar
+from id3spark.spark.reading import columnar, files
 from id3spark.spark.reading.opening import open_frame
 from tests.core.support import assert_same_trees, fit
 from tests.spark.reading.support import from_batches, from_frame, from_local, write
@@ -26,9 +26,14 @@ from tests.spark.reading.support import from_batches, from_frame, from_local, wr
 pytestmark = pytest.mark.usefixtures("far")
 
 
-@pytest.mark.parametrize("footer_bytes", [0, 1 << 30], ids=["large", "small"])
-def test_arrow_gives_sparks_values(spark, tmp_path, monkeypatch, footer_bytes):
-    monkeypatch.setattr(columnar, "_FOOTER_BYTES", footer_bytes)
+@pytest.mark.parametrize(
+    ("footer_bytes", "few_files"),
+    [(0, 0), (1 << 30, 0), (1 << 30, 9)],
+    ids=["large", "many", "few"],
+)
+def test_arrow_gives_sparks_values(spark, tmp_path, monkeypatch, footer_bytes, few_files):
+    monkeypatch.setattr(columnar, "FOOTER_BYTES", footer_bytes)
+    monkeypatch.setattr(files, "_FEW_FILES", few_files)
     path = str(tmp_path / "t")
     spark.sql(
         """SELECT * FROM VALUES
@@ -157,3 +162,21 @@ def test_many_small_files_are_decoded_once_and_give_the_same_tree(spark, tmp_pat
     opened = open_frame(spark, Source(str(tmp_path)))
     assert not opened.batches(opened.schema.names).quick_to_repeat
     assert_same_trees(train(opened, Settings()), fit(pq.read_table(tmp_path)))
+
+
+@pytest.mark.classic
+def test_a_few_parquet_files_are_opened_in_one_job(spark, tmp_path):
+    write(tmp_path / "a.parquet", x=[1])
+    write(tmp_path / "b c.parquet", x=[2.5], y=["b"])
+    context = spark.sparkContext
+    context.setLocalProperty("spark.jobGroup.id", group := str(tmp_path))
+    opened = open_frame(spark, Source(str(tmp_path)))
+    context.setLocalProperty("spark.jobGroup.id", None)
+    assert opened.schema == pa.schema({"x": pa.float64(), "y": pa.string()})
+    assert len(context.statusTracker().getJobIdsForGroup(group)) == 1
+
+
+def test_of_a_file_that_is_cut_short_only_the_end_reaches_the_driver(spark, tmp_path):
+    write(file := tmp_path / "a.parquet", x=np.random.default_rng(0).random(1000))
+    file.write_bytes(file.read_bytes()[:5000])
+    assert list(map(len, files.StoredFiles(spark, str(file), {}).parquet_ends.values())) == [12]

@@ -161,3 +161,9 @@ def test_the_head_of_a_file_of_long_lines_is_bounded_in_bytes(spark, tmp_path, m
     (tmp_path / "t.csv").write_text(("x" * 100 + "\n") * 10)
     head = files.StoredFiles(spark, str(tmp_path), {}).head(str(tmp_path / "t.csv"))
     assert head.splitlines() == [b"x" * 100] * 2
+
+
+@pytest.mark.parametrize("length", [0, 1024, 1025, 3000])
+def test_the_head_of_a_file_has_its_lines_whole(spark, tmp_path, length):
+    (file := tmp_path / "t.csv").write_bytes(text := b"a\n" + b"\xe9" * length + b"\nb")
+    assert files.StoredFiles(spark, str(tmp_path), {}).head(str(file)) == text
