@@ -88,7 +88,10 @@ def fit_trees(
 
 def _plan(layout: Layout, settings: Settings, sample: Sample, alpha: float) -> Plan:
     """On a large table, it does not grow what this `alpha` is sure to prune."""
-    rows = layout.weight * sample.share * float(layout.class_weights.min()) / 2  # safely too few
+    # A sample's weight is near its share only where rows are drawn one by one, and all count.
+    uneven = settings.weight or settings.group or settings.holdout_by or layout.lot > 1
+    surely = 0.95 if layout.regression and not uneven else 0.5
+    rows = surely * layout.weight * sample.share * float(layout.class_weights.min())
     return Plan(settings, sample, least_impurity=0 if layout.small else alpha * rows)
 
 
