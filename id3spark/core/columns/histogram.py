@@ -67,8 +67,9 @@ class Histogram(NamedTuple):
 
         They may hold different numbers, but for that of zero, whose others are below 1e-308.
         """
-        many = self.counts * _CROWD > share * self.counts.sum()
-        return many & (self.keys != 0) & (self.shift > 0)
+        if not self.shift:
+            return np.zeros(len(self.keys), np.bool_)
+        return (self.counts * _CROWD > share * self.counts.sum()) & (self.keys != 0)
 
     def crowd(self) -> Histogram:
         crowded = self.crowded()

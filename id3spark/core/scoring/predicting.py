@@ -122,9 +122,12 @@ class Predictor:
         return Prediction(totals, winners, None, stops / trees, kept if trails else None)
 
     def labels(self, prediction: Prediction) -> pa.Array:
-        """The predictions in the label's own type."""
+        """The predictions in the label's own type. Text is dictionary-encoded."""
         if self.model.regression:
             return pa.array(prediction.outputs[:, 0])
+        if self.model.classes.type == pa.string():
+            winners = prediction.winners.astype(np.int32)
+            return pa.DictionaryArray.from_arrays(winners, self.model.classes, safe=False)
         return self.model.classes.take(prediction.winners)
 
     def contributions(self, prediction: Prediction) -> Floats:
