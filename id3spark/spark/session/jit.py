@@ -14,10 +14,12 @@ from pyspark import SparkConf, SparkContext
 
 from id3spark.spark.session.masters import is_local
 
-# A hundred times HotSpot's defaults. A loop over a large table's rows still gets there.
+# A hundred times HotSpot's defaults. A loop over a large table's rows still gets there. Until
+# then the quick compiler's code runs, which is made sooner if little is inlined into it.
 OPTIMISE_LATER = (
     "-XX:Tier4InvocationThreshold=500000 -XX:Tier4MinInvocationThreshold=60000 "
-    "-XX:Tier4CompileThreshold=1500000 -XX:Tier4BackEdgeThreshold=4000000"
+    "-XX:Tier4CompileThreshold=1500000 -XX:Tier4BackEdgeThreshold=4000000 "
+    "-XX:C1MaxInlineSize=6 -XX:C1MaxInlineLevel=2"
 )
 _EXECUTORS = "spark.executor.defaultJavaOptions"
 
