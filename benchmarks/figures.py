@@ -17,7 +17,7 @@ HEAD = (
 )
 WARM_ROWS = 100_000
 _TEST_ROWS = 500_000
-_RUNS, _ENOUGH_SECONDS = 3, 20
+_RUNS, _ENOUGH_SECONDS = 3, 90
 
 
 class Run(NamedTuple):

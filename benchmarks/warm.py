@@ -12,11 +12,10 @@ from pyspark.sql import DataFrame, SparkSession
 from benchmarks import peers
 from benchmarks.cluster import far
 from benchmarks.figures import OUT, WARM_ROWS, Row, Run, held_out, judge, timed
-from benchmarks.one_machine import fit_locally
+from benchmarks.floors import floors
 from benchmarks.tables import table
 from id3spark import ID3Classifier, ID3Evaluator
 from id3spark.cli.score import score
-from id3spark.spark.engine.crossing import packed
 
 LIKE_MLLIB: dict[str, Any] = {"split": "binary", "maxDepth": peers.DEPTH}
 
@@ -65,12 +64,7 @@ class Warm:
         for source, path in (("a path", True), ("a DataFrame", False)):
             ours = self.ours(shape, rows, path, **LIKE_MLLIB)
             yield Row(f"Fit from {source}, {shape}", ours, "MLlib", self.mllib(shape, rows))
-        frame = self.frame(shape, rows)
-        sent = frame.select(*packed(frame, frame.columns)[1])
-        dropped = sent.mapInArrow(lambda batches: (b for b in batches if not len(b)), sent.schema)
-        yield Row(f"Only sending that DataFrame to Python, {shape}", timed(dropped.collect))
-        alone = partial(fit_locally, table(shape, rows))
-        yield Row(f"The same fit without Spark, {shape}", timed(alone))
+        yield from floors(self.frame(shape, rows), shape, rows)
 
     def modes(self) -> Iterator[Row]:
         modes: dict[str, dict[str, Any]] = {

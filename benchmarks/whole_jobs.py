@@ -18,7 +18,7 @@ LIKE_MLLIB = ("--split", "binary", "--max-depth", str(peers.DEPTH), "--exclude",
 def _train(cluster: Standalone, shape: str, rows: int) -> Run:
     flags = "--input", far(table(shape, rows)), "--model", far(OUT / "model"), "--overwrite"
     job = partial(cluster.submit, "jobs/train.py", *flags, *LIKE_MLLIB)
-    return timed(job, lambda _: judge(shape)(load_model(OUT / "model")), runs=1)
+    return timed(job, lambda _: judge(shape)(load_model(OUT / "model")))
 
 
 def _train_peer(cluster: Standalone, learner: str, shape: str, rows: int, *flags: str) -> Run:
@@ -31,9 +31,7 @@ def _train_peer(cluster: Standalone, learner: str, shape: str, rows: int, *flags
 def idle(cluster: Standalone, _: int) -> Iterator[Row]:
     for words, flags in _JVMS.items():
         job = partial(cluster.submit, _PEER, "idle", *flags)
-        yield Row(
-            f"A job that only starts a Python task on each executor{words}", timed(job, runs=1)
-        )
+        yield Row(f"A job that only starts a Python task on each executor{words}", timed(job))
 
 
 def beside_mllib(cluster: Standalone, rows: int, times: int = 1) -> Iterator[Row]:
@@ -45,10 +43,10 @@ def beside_mllib(cluster: Standalone, rows: int, times: int = 1) -> Iterator[Row
         yield Row(f"Training job, {rows:,} rows", ours, f"MLlib{words}", theirs)
     source, output = far(table("strings", rows)), far(OUT / "scores")
     paths = "--input", source, "--model", far(OUT / "model"), "--output", output, "--overwrite"
-    ours = timed(partial(cluster.submit, "jobs/score.py", *paths, "--keep", "id"), runs=1)
+    ours = timed(partial(cluster.submit, "jobs/score.py", *paths, "--keep", "id"))
     job = partial(cluster.submit, _PEER, "score", far(OUT / "mllib"), source, f"{output}-mllib")
     for words, flags in jvms:
-        theirs = timed(partial(job, *flags), runs=1)
+        theirs = timed(partial(job, *flags), runs=1 if flags else 3)
         yield Row(f"Scoring job, {rows:,} rows", ours, f"MLlib{words}", theirs)
 
 
