@@ -29,10 +29,11 @@ from id3spark.io.tables.pieces import (
 )
 from id3spark.spark.engine.crossing import column
 from id3spark.spark.engine.table import Batches, Feed, FileTable, FrameTable, SparkTable
-from id3spark.spark.reading.files import FOOTER_BYTES, PARQUET_END, StoredFiles, reading_options
+from id3spark.spark.reading.files import PARQUET_END, StoredFiles, reading_options
 from id3spark.wording import named
 lazy from id3spark.io.tables import orc
 
+_FOOTER_BYTES = 256 << 20  # of files for each core, up to which all are fetched for their footers
 _TEXT_BYTES, _NUMBER_BYTES = 10, 3  # fetching so many twice takes as long as one value's crossing
 _SPARE_BYTES = 128 << 20  # and so many, as long as starting Spark's reader
 _SHARE_ROWS, _MOST_SHARES = 200_000, 8
@@ -109,7 +110,7 @@ class _Columnar:
         stored, only = self.stored, []
         if self.format == "parquet" and (ends := stored.parquet_ends):
             return [footer_of(self.format, file, ends[file]) for file in stored.listing.files]
-        if stored.size > FOOTER_BYTES * stored.cluster.parallelism and self.frame is not None:
+        if stored.size > _FOOTER_BYTES * stored.cluster.parallelism and self.frame is not None:
             by_age = sorted(stored.listing.files, key=lambda f: stored.listing.stamps[f].modified)
             only = sorted({by_age[0], by_age[-1]})
         end = PARQUET_END if self.format == "parquet" else ""

@@ -26,7 +26,6 @@ LISTING_OPTIONS = (
 MOST_FETCHED_BYTES = (1 << 31) - (1 << 20)  # a JVM's array holds no more
 _HEAP_COPIES = 8  # of a file, on its way from the storage to Python
 _HEAD_LINES, _HEAD_BYTES, _SHORT_LINE = 5_000, 8 * SAMPLE_BYTES, 1024
-FOOTER_BYTES = 256 << 20  # of files for each core, up to which all are fetched for their footers
 _FEW_FILES, _FEW_BYTES = 256, 512 << 20  # whose footers the driver can take and parse
 # A Parquet file ends with its footer, the footer's length in four little-endian bytes, and `PAR1`.
 _LENGTH = ", ".join(f"hex(substr(content, {place}, 1))" for place in (-5, -6, -7, -8))
@@ -79,8 +78,8 @@ class StoredFiles:
         """Each file's footer, where the table is a few Parquet files; or else nothing."""
         if "ending" not in self._listed.column_names:
             return {}
-        pairs = zip(_stamps(self._listed), self._listed["ending"], strict=True)
-        return {file: end.as_buffer() or pa.py_buffer(b"") for file, end in pairs}
+        pairs = zip(self._listed["file_path"], self._listed["ending"], strict=True)
+        return {unquote(path.as_py()): end.as_buffer() for path, end in pairs}
 
     @cached_property
     def _listed(self) -> pa.Table:

@@ -2,7 +2,7 @@
 
 On its defaults that compiler takes half of the JVMs' processor time in a short job. These options
 apply only to a session that a command starts, and a user's own Java options override the
-thresholds.
+values that they set.
 """
 
 import tempfile

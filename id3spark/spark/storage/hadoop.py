@@ -68,11 +68,11 @@ class HadoopStorage(RenamingStorage):
             return "file" if self._fs.isFile(named) else None
 
     def names(self, path: str) -> list[str]:
-        if self.entry(path) != "directory":
-            return []
         try:
             with _plain_errors(path):
-                found = self._fs.listStatus(self._path(path + "/"))
+                if not self._fs.isDirectory(named := self._path(path + "/")):
+                    return []
+                found = self._fs.listStatus(named)
                 # One text for all: a call to the JVM for each name would take seconds.
                 paths = getattr(self._jvm, "org.apache.hadoop.fs.FileUtil").stat2Paths(found)
                 sequence = getattr(self._jvm, "scala.collection.immutable.ArraySeq")
@@ -82,10 +82,10 @@ class HadoopStorage(RenamingStorage):
         return [name.rpartition("/")[2] for name in text.split("\0") if name]
 
     def read(self, path: str) -> bytes | None:
-        if self.entry(path) != "file":
-            return None
         try:
             with _plain_errors(path), _relay() as file:
+                if not self._fs.isFile(self._path(path + "/")):
+                    return None
                 source = self._fs.open(self._path(path))
                 self._copy(source, self._jvm.java.io.FileOutputStream(str(file)))
                 return file.read_bytes()

@@ -32,7 +32,7 @@ pytestmark = pytest.mark.usefixtures("far")
     ids=["large", "many", "few"],
 )
 def test_arrow_gives_sparks_values(spark, tmp_path, monkeypatch, footer_bytes, few_files):
-    monkeypatch.setattr(columnar, "FOOTER_BYTES", footer_bytes)
+    monkeypatch.setattr(columnar, "_FOOTER_BYTES", footer_bytes)
     monkeypatch.setattr(files, "_FEW_FILES", few_files)
     path = str(tmp_path / "t")
     spark.sql(
